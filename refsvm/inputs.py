@@ -1,0 +1,118 @@
+"""Turn what users pass into clean arrays, or say what is wrong with it."""
+
+from __future__ import annotations
+
+import math
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from .arithmetic import Array, to_float, to_floats
+
+MAX_ENTRIES = 2**28  # 2 GiB as float64
+
+
+def frozen(array: Array) -> Array:
+    array.flags.writeable = False
+    return array
+
+
+def real_number(value: Any, name: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real | Decimal):
+        raise TypeError(f"{name} must be a real number, not {value!r}")
+    return to_float(value)
+
+
+def positive_number(value: Any, name: str, *, or_zero: bool = False) -> float:
+    number = real_number(value, name)
+    if not (0 < number < math.inf or (or_zero and number == 0)):
+        raise ValueError(f"{name} must be finite and {'>=' if or_zero else '>'} 0, not {value!r}")
+    return number
+
+
+def any_array(values: Any, name: str) -> Array:
+    if hasattr(values, "toarray"):
+        raise TypeError(f"{name} is a sparse matrix; convert it with {name}.toarray()")
+    if math.prod(getattr(values, "shape", ())) > MAX_ENTRIES:
+        raise ValueError(f"{name} has shape {values.shape}, past the memory limit of {MAX_ENTRIES:,} entries")
+    if hasattr(values, "mask") and np.ma.is_masked(values):
+        raise ValueError(f"{name} has masked entries; fill them or drop their rows")
+    try:
+        return np.asarray(values)
+    except ValueError:
+        shapes = [np.shape(np.array(row, object)) for row in values]
+        row = next((i for i, shape in enumerate(shapes) if shape != shapes[0]), 0)
+        raise ValueError(f"{name} is ragged: row {row} has shape {shapes[row]}, row 0 {shapes[0]}") from None
+
+
+def real_array(values: Any, name: str) -> Array:
+    """The values in their own type, which must be real."""
+    array = any_array(values, name)
+    if array.dtype.kind not in "biuf":
+        for index, value in np.ndenumerate(np.atleast_1d(array)):
+            if array.dtype != object or not isinstance(value, Real | Decimal | np.bool_):
+                what = "text" if isinstance(value, str | bytes) else type(value).__name__
+                where = f" in row {index[0]}" if array.dtype == object else ""
+                raise TypeError(f"{name} must hold real numbers, but has {what} values{where}")
+    return array
+
+
+def finite_floats(array: Array, name: str) -> Array:
+    """A float64 copy."""
+    with np.errstate(all="ignore"):
+        floats = np.ascontiguousarray(to_floats(array))
+    if not np.isfinite(floats).all():
+        index = tuple(np.argwhere(~np.isfinite(floats))[0])
+        what = "NaN" if np.isnan(floats[index]) else "infinity"
+        where = ", column ".join(map(str, index))
+        raise ValueError(f"{name} must be finite, but has {what} in row {where}")
+    return floats
+
+
+def matrix(values: Any, name: str) -> Array:
+    array = real_array(values, name)
+    if array.size == 0 and (array.ndim != 2 or array.shape[1] == 0):
+        raise ValueError(f"{name} is empty: its shape is {array.shape}")
+    if array.ndim != 2:
+        raise ValueError(
+            f"{name} must be 2-D, with a row for each sample, but has shape {array.shape}; "
+            "use reshape(-1, 1) for one feature, or reshape(1, -1) for one sample"
+        )
+    return finite_floats(array, name)
+
+
+def column(array: Array, name: str, n: int) -> Array:
+    if array.shape not in ((n,), (n, 1)):
+        raise ValueError(f"{name} must have one value for each of the {n} rows of X, not shape {array.shape}")
+    return array.reshape(n)
+
+
+def weights(values: Any, n: int) -> Array:
+    array = finite_floats(column(real_array(values, "sample_weight"), "sample_weight", n), "sample_weight")
+    if array.min() < 0:
+        raise ValueError(f"sample_weight must not be negative, but is {array.min()} in row {array.argmin()}")
+    return array
+
+
+def labels(values: Any, n: int) -> tuple[Array, Array]:
+    """The two classes in ascending order, and each row's as −1 or +1."""
+    y = column(any_array(values, "y"), "y", n)
+    if y.dtype.kind == "c":
+        raise TypeError("y must hold labels that can be ordered, but has complex values")
+    if y.dtype.kind == "f":
+        finite_floats(y, "y")
+    try:
+        missing = (
+            [i for i, label in enumerate(y) if label is None or label != label] if y.dtype == object else []
+        )
+        if missing:
+            raise ValueError(f"y has a missing label (None or NaN) in row {missing[0]}")
+        classes = np.unique(y)
+    except TypeError as error:
+        raise TypeError(f"y has labels that are missing or cannot be ordered: {error}") from None
+    if len(classes) != 2:
+        found = "only one class" if len(classes) == 1 else f"{len(classes)} classes"
+        raise ValueError(f"y must have exactly two classes, but has {found}: {classes[:5].tolist()}")
+    return classes, np.where(y == classes[1], 1.0, -1.0)

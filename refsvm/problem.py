@@ -1,0 +1,184 @@
+"""The problem, as an immutable value that is validated once."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from . import inputs
+from .arithmetic import Arithmetic, Array
+from .kernels import RBF, Formula, Gram, Linear, Precomputed, stored_gram, valid_gram
+
+MAX_KERNEL_ROWS = 100_000  # polynomial and RBF kernels take time in n²
+MAX_GRAM_ROWS = 10_000  # precomputed and callable kernels take memory in n²: 800 MB here
+
+Kernel = Formula | Precomputed | Callable[[Any, Any], Any]
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class Problem:
+    """Minimise ½‖w‖² + Σ Cᵢ·max(0, 1 − yᵢ(w·φ(xᵢ) + b)), where Cᵢ = C·sample_weightᵢ.
+
+    `C=math.inf` is the hard margin. A row of weight 0 takes no part. `y` has any two labels, and
+    the greater is +1. `intercept` is "free", "none" (b = 0) or "penalized" (½b² joins the
+    objective). `loss` is "hinge" or "squared_hinge".
+    """
+
+    X: Array
+    y: Array  # −1 or +1
+    C: float
+    kernel: Kernel
+    sample_weight: Array | None
+    intercept: str
+    loss: str
+    classes: Array  # the labels that −1 and +1 stand for
+    costs: Array  # Cᵢ
+    active: Array  # the rows of positive weight
+    diagonal: Array  # K(xᵢ, xᵢ)
+    K: Array | None  # the Gram matrix, for precomputed and callable kernels only
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        C: float = 1.0,
+        *,
+        kernel: Kernel = Linear(),  # noqa: B008 (it is immutable)
+        sample_weight: Any = None,
+        intercept: str = "free",
+        loss: str = "hinge",
+    ) -> None:
+        if intercept not in ("free", "none", "penalized"):
+            raise ValueError(f"intercept must be 'free', 'none' or 'penalized', not {intercept!r}")
+        if loss not in ("hinge", "squared_hinge"):
+            raise ValueError(f"loss must be 'hinge' or 'squared_hinge', not {loss!r}")
+        C = inputs.real_number(C, "C")
+        if not C > 0:
+            raise ValueError(f"C must be > 0 (math.inf is the hard margin), not {C}")
+        X = inputs.any_array(X, "X")
+        _check_size(X, kernel)
+        X = inputs.frozen(inputs.matrix(X, "X"))
+        classes, y = inputs.labels(y, len(X))
+        if sample_weight is not None:
+            sample_weight = inputs.weights(sample_weight, len(X))
+        costs = _costs(C, sample_weight, y, classes)
+        K, diagonal = _evaluate(kernel, X)
+        given = {"X": X, "y": y, "C": C, "kernel": kernel, "sample_weight": sample_weight}
+        derived = {"classes": classes, "costs": costs, "active": costs.nonzero()[0], "diagonal": diagonal}
+        self.__setstate__(given | derived | {"K": K, "intercept": intercept, "loss": loss})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():
+            vars(self)[name] = inputs.frozen(value) if isinstance(value, np.ndarray) else value
+
+    def __repr__(self) -> str:
+        n, d = self.X.shape
+        options = f"kernel={self.kernel}, intercept={self.intercept!r}, loss={self.loss!r}"
+        return f"Problem({n} x {d}, C={self.C:g}, {options})"
+
+    def replace(self, **changes: Any) -> Problem:
+        """The same problem with some arguments changed."""
+        names = ("X", "C", "kernel", "sample_weight", "intercept", "loss")
+        return Problem(**{name: getattr(self, name) for name in names} | {"y": self.label(self.y)} | changes)
+
+    def label(self, f: Array) -> Array:
+        """The user's label for each decision value: the lesser one at f = 0."""
+        return np.asarray(self.classes[(f > 0).astype(int)])
+
+    @property
+    def hard(self) -> bool:
+        return math.isinf(self.C)
+
+    @property
+    def squared(self) -> bool:
+        """Whether slacks are squared. The hard margin has none, whatever the loss."""
+        return self.loss == "squared_hinge" and not self.hard
+
+    @property
+    def linear(self) -> bool:
+        return isinstance(self.kernel, Linear)
+
+    @property
+    def rational(self) -> bool:
+        """Whether the kernel's values can be held exactly."""
+        return not isinstance(self.kernel, RBF)
+
+    def weights(self, arithmetic: Arithmetic) -> Array:
+        """Each row's weight, which is 1 where none was given."""
+        return arithmetic.array(np.ones(len(self.y)) if self.sample_weight is None else self.sample_weight)
+
+    def gram(self, Z: Array, columns: Array, arithmetic: Arithmetic) -> Gram:
+        """K between Z and some training rows. Z comes from `rows` or from `new_rows`."""
+        if isinstance(self.kernel, Formula):
+            return self.kernel.gram(Z, self.X[columns], arithmetic)
+        return stored_gram(Z, columns, arithmetic)
+
+    def rows(self, index: Array) -> Array:
+        """Some training rows, in ascending order and in the form that `gram` takes."""
+        Z = self.X if self.K is None else self.K
+        return Z if len(index) == len(Z) else Z[index]
+
+    def new_rows(self, X: Array) -> Array:
+        """Rows to predict, in the form that `gram` takes."""
+        if isinstance(self.kernel, Formula | Precomputed):
+            return X
+        return _call(self.kernel, X, self.X)
+
+
+def _check_size(X: Array, kernel: Kernel) -> None:
+    if isinstance(kernel, type) or not (callable(kernel) or isinstance(kernel, Precomputed)):
+        raise TypeError(
+            f"kernel must be Linear(), Polynomial(...), RBF(...), Precomputed() or a callable, not {kernel!r}"
+        )
+    if X.size == 0:
+        raise ValueError(f"X is empty: its shape is {X.shape}")
+    limit = MAX_KERNEL_ROWS if isinstance(kernel, Formula) else MAX_GRAM_ROWS
+    if X.ndim == 2 and len(X) > limit and not isinstance(kernel, Linear):
+        raise ValueError(
+            f"X has {len(X):,} rows, past the size and memory limit of {limit:,} for this kernel"
+        )
+
+
+def _costs(C: float, weights: Array | None, y: Array, classes: Array) -> Array:
+    if weights is None:
+        return np.full(len(y), C)
+    for sign, label in zip((-1, 1), classes.tolist(), strict=True):
+        if not weights[y == sign].any():
+            raise ValueError(f"sample_weight is 0 on all of class {label!r}, which leaves only one class")
+    with np.errstate(all="ignore"):
+        costs = np.where(weights > 0, C * weights, 0.0)
+    lost = (weights > 0) & ((costs < np.finfo(float).tiny) | np.isinf(costs))
+    if math.isfinite(C) and lost.any():
+        raise ValueError(f"C * sample_weight is outside float64's range in row {lost.argmax()}")
+    return costs
+
+
+def _evaluate(kernel: Kernel, X: Array) -> tuple[Array | None, Array]:
+    """The Gram matrix, if it has to be stored, and its diagonal."""
+    if isinstance(kernel, Formula):
+        with np.errstate(all="ignore"):
+            diagonal = kernel.diagonal(X)
+        if not np.isfinite(diagonal).all():
+            row = np.isfinite(diagonal).argmin()
+            raise ValueError(f"the kernel {kernel} overflows float64 in row {row} of X; scale the features")
+        return None, diagonal
+    if not isinstance(kernel, Precomputed):
+        K, name = _call(kernel, X, X), "the kernel's Gram matrix"
+    elif X.shape[0] == X.shape[1]:
+        K, name = X, "X, the precomputed kernel,"
+    else:
+        raise ValueError(f"X must be a square Gram matrix for a precomputed kernel, not of shape {X.shape}")
+    with np.errstate(all="ignore"):
+        K = valid_gram(K, name)
+    return K, abs(K.diagonal())
+
+
+def _call(kernel: Callable[[Any, Any], Any], A: Array, B: Array) -> Array:
+    K = inputs.real_array(kernel(A, B), "kernel(A, B)")
+    if K.shape != (len(A), len(B)):
+        raise ValueError(f"kernel(A, B) must return a matrix of shape {len(A), len(B)}, not {K.shape}")
+    return inputs.finite_floats(K, "kernel(A, B), which may have overflowed,")

@@ -1,0 +1,190 @@
+"""The dual as a quadratic program, in the form that the dual solver works on.
+
+With β = y·α it reads
+
+    minimise ½βᵀHβ − yᵀβ   subject to   lo ≤ β ≤ hi   and   Σβ = 0,
+
+where H = K. The other formulations are reductions. A penalised intercept adds 1 to K, and it and
+no intercept both drop Σβ = 0. The squared hinge adds 1/(2Cᵢ) to the diagonal and drops the bound C.
+Rows of weight 0 are left out.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .arithmetic import Arithmetic, Array
+from .problem import MAX_GRAM_ROWS, Problem
+
+CACHE_ENTRIES = 2**27  # kernel values that are kept: 1 GiB as float64
+BATCH = 256  # kernel rows that are computed at once
+
+
+class QP:
+    """The program in one arithmetic. H is never formed.
+
+    K·β is held as an *image* of β: w for the linear kernel, and K·β itself otherwise. `lift` gives
+    the image of a few rows' β, and `values` reads K·β from an image.
+    """
+
+    def __init__(self, problem: Problem, arithmetic: Arithmetic) -> None:
+        self.problem, self.arithmetic = problem, arithmetic
+        rows = problem.active
+        self.n = len(rows)
+        self.balanced = problem.intercept == "free"
+        self.bounded = not (problem.hard or problem.squared)
+        self.y = arithmetic.array(problem.y[rows])
+        self.zero = arithmetic.number(0)
+        self.ridge = self.y * self.zero
+        cap: Any = math.inf
+        if not problem.hard:
+            C = arithmetic.number(problem.C) * problem.weights(arithmetic)[rows]
+            cap, self.ridge = (cap, 1 / (2 * C)) if problem.squared else (C, self.ridge)
+        self.lo, self.hi = np.where(self.y > 0, self.zero, -cap), np.where(self.y > 0, cap, self.zero)
+
+    def kernel(self, rows: Array, columns: Array) -> Array:
+        raise NotImplementedError
+
+    def lift(self, rows: Array, beta: Array) -> Array:
+        raise NotImplementedError
+
+    def values(self, image: Array) -> Array:
+        raise NotImplementedError
+
+    def magnitudes(self, image: Array, beta: Array) -> Array:
+        """The size of the terms behind each of `values`, which sets its rounding noise."""
+        raise NotImplementedError
+
+    def hessian(self, rows: Array) -> Array:
+        H = self.kernel(rows, rows)
+        if self.problem.squared:
+            H[np.diag_indices(len(rows))] += self.ridge[rows]
+        return H
+
+    def solve(self, rows: Array, right: Array) -> Array:
+        """Solve H·δ + b = r on some rows, with Σδ = s. The columns hold (r, s) and then (δ, b)."""
+        return solve_bordered(self.hessian(rows), right, self.balanced, self.arithmetic)
+
+
+def solve_bordered(H: Array, right: Array, balanced: bool, arithmetic: Arithmetic) -> Array:
+    """Solve H·δ + b = r with Σδ = s, or with b = 0 if there is no balance to keep."""
+    m, zero = len(H), arithmetic.number(0)
+    M = np.empty((m + 1, m + 1), H.dtype)
+    M[:m, :m] = H
+    M[m], M[:, m] = zero + balanced, zero + balanced
+    M[m, m] = zero + (not balanced)
+    solution = arithmetic.solve(M, right)
+    if not balanced:
+        solution[m] = zero
+    return solution
+
+
+class LinearQP(QP):
+    """w is kept on its own, since Σβx rounded can be far from the w that the margins need."""
+
+    def __init__(self, problem: Problem, arithmetic: Arithmetic) -> None:
+        super().__init__(problem, arithmetic)
+        X = problem.rows(problem.active)
+        # A free intercept absorbs any shift. A column within a factor 2 of its first value can be
+        # shifted by that value without rounding (Sterbenz's lemma), which removes large offsets.
+        self.origin = X[0] * (self.balanced & (abs(X[:64] - X[0]).max(axis=0) <= abs(X[0]) / 2))
+        if self.origin.any():
+            self.origin *= abs(X - X[0]).max(axis=0) <= abs(X[0]) / 2
+            X = X - self.origin
+        if problem.intercept == "penalized":
+            X = np.column_stack([X, np.ones(self.n)])
+        self.X = arithmetic.array(X)
+        self.roots = arithmetic.array(np.sqrt(np.einsum("ij,ij->i", X, X)).clip(max=1e300))
+        self.widths = arithmetic.array(np.maximum(X.max(axis=0), -X.min(axis=0)))
+
+    def kernel(self, rows: Array, columns: Array) -> Array:
+        return np.asarray(self.arithmetic.dot(self.X[rows], self.X[columns].T))
+
+    def lift(self, rows: Array, beta: Array) -> Array:
+        return np.asarray(self.arithmetic.dot(beta, self.X[rows]))
+
+    def values(self, image: Array) -> Array:
+        return np.asarray(self.arithmetic.dot(self.X, image))
+
+    def magnitudes(self, image: Array, beta: Array) -> Array:
+        return np.full(self.n, self.widths @ abs(image))
+
+    def solve(self, rows: Array, right: Array) -> Array:
+        d = self.X.shape[1]
+        if not self.problem.squared or len(rows) <= d + 1:
+            return super().solve(rows, right)
+        # Under the squared hinge any number of rows can be free, so solve for w and b instead.
+        dot, one = self.arithmetic.dot, self.zero + 1
+        Z = np.column_stack([self.X[rows], np.full(len(rows), one * self.balanced)])
+        scaled = Z.T / self.ridge[rows]
+        M, reduced = dot(scaled, Z), dot(scaled, right[:-1])
+        M[np.diag_indices(d + (not self.balanced))] += one
+        reduced[d] -= right[-1] * self.balanced
+        wb = self.arithmetic.solve(M, reduced)
+        return np.vstack([(right[:-1] - dot(Z, wb)) / self.ridge[rows, None], wb[d]])
+
+
+class KernelQP(QP):
+    """Kernel rows are computed when they are needed, and kept while they stay in use."""
+
+    def __init__(self, problem: Problem, arithmetic: Arithmetic) -> None:
+        super().__init__(problem, arithmetic)
+        self.block = problem.gram(problem.rows(problem.active), problem.active, arithmetic).block
+        self.offset = self.zero + (problem.intercept == "penalized")
+        self.roots = arithmetic.array(np.sqrt(problem.diagonal[problem.active] + float(self.offset)))
+        entries = CACHE_ENTRIES // {"f": arithmetic.array(0).itemsize // 8, "O": 64}[self.y.dtype.kind]
+        self.cache = np.empty((min(self.n, max(1, entries // self.n)), self.n), self.y.dtype)
+        self.owner = np.full(len(self.cache), -1)  # the row that each line of the cache holds
+        self.line = np.zeros(self.n, int)  # where each row was last put
+
+    def kernel(self, rows: Array, columns: Array) -> Array:
+        K = self.block(rows, columns)
+        return K + self.offset if self.offset else K
+
+    def lift(self, rows: Array, beta: Array) -> Array:
+        size = len(self.cache)
+        if len(rows) > size:
+            return np.asarray(self.lift(rows[:size], beta[:size]) + self.lift(rows[size:], beta[size:]))
+        held = self.owner[self.line[rows]] == rows
+        spare = np.setdiff1d(np.arange(len(rows)), self.line[rows[held]], assume_unique=True)
+        new = rows[~held]
+        self.line[new], self.owner[spare[: len(new)]] = spare[: len(new)], new
+        for i in range(0, len(new), BATCH):
+            self.cache[self.line[new[i : i + BATCH]]] = self.block(new[i : i + BATCH], slice(None))
+        weights = np.full(self.line[rows].max(initial=-1) + 1, self.zero)
+        weights[self.line[rows]] = beta
+        return np.asarray(self.arithmetic.dot(weights, self.cache[: len(weights)]) + self.offset * beta.sum())
+
+    def values(self, image: Array) -> Array:
+        return image
+
+    def magnitudes(self, image: Array, beta: Array) -> Array:
+        return np.asarray(self.roots * (self.roots @ abs(beta)))
+
+
+class Matrices(NamedTuple):
+    """Minimise ½αᵀQα + pᵀα subject to A·α = 0 and lower ≤ α ≤ upper."""
+
+    Q: Array
+    p: Array
+    A: Array  # one row, yᵀ, if the intercept is free, and else none
+    lower: Array
+    upper: Array
+
+
+def qp_matrices(problem: Problem) -> Matrices:
+    """The dual as dense matrices, for a general QP solver. Its minimum is minus the SVM's objective."""
+    n, rows = len(problem.y), problem.active
+    if n > MAX_GRAM_ROWS:
+        raise ValueError(
+            f"problem has {n:,} rows, past the memory limit of {MAX_GRAM_ROWS:,} for dense matrices"
+        )
+    Q, upper = np.zeros((n, n)), np.zeros(n)
+    with np.errstate(all="ignore"):
+        qp = KernelQP(problem, Arithmetic(math.inf))
+        Q[np.ix_(rows, rows)] = qp.y[:, None] * qp.hessian(np.arange(qp.n)) * qp.y
+    upper[rows] = qp.hi - qp.lo
+    return Matrices(Q, -np.ones(n), np.tile(problem.y, (int(qp.balanced), 1)), np.zeros(n), upper)

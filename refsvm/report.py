@@ -1,0 +1,66 @@
+"""What the checker found."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Condition(NamedTuple):
+    """One line of a report."""
+
+    name: str
+    formula: str
+    residual: float
+    failed: bool  # the residual exceeds tol by more than one ulp of each supplied number explains
+    worst_rows: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Report:
+    """The verdict on one answer. It is true if the answer passes, and prints as a table."""
+
+    conditions: tuple[Condition, ...]
+    tol: float
+    objective: float = math.nan  # the primal objective P of the answer
+    w_squared: float = math.nan  # ‖w‖²
+    objective_bounds: tuple[float, float] = (0.0, math.inf)  # proved to hold the optimum
+    w_radius: float = math.inf  # proved to be at least ‖w − w*‖
+    undecided: str = ""  # why the answer can be neither passed nor failed
+    note: str = ""
+    precision: str = "float64"  # the arithmetic that settled the verdict
+
+    @property
+    def failed(self) -> tuple[str, ...]:
+        return tuple(condition.name for condition in self.conditions if condition.failed)
+
+    @property
+    def ok(self) -> bool:
+        return not self.failed and not self.undecided
+
+    @property
+    def gap(self) -> float:
+        """(P − D)/P, where D is the dual objective at α made exactly feasible."""
+        return self.conditions[-1].residual
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __str__(self) -> str:
+        table = [("condition", "formula", "residual", "tol", "", "worst rows")]
+        for name, formula, residual, failed, rows in self.conditions:
+            mark = "FAIL" if failed else "ok" if residual <= self.tol else "?" if self.undecided else "ok*"
+            worst = " ".join(map(str, rows))
+            table.append((name, formula, f"{residual:.1e}", f"{self.tol:g}", mark, worst))
+        widths = [max(map(len, cells)) for cells in zip(*table, strict=True)]
+        verdict = "FAIL" if self.failed else f"UNDECIDED: {self.undecided}" if self.undecided else "PASS"
+        lower, upper = self.objective_bounds
+        lines = [
+            f"KKT check: {verdict}",
+            *("  ".join(map(str.ljust, row, widths)).rstrip() for row in table),
+            f"proved: {lower!r} <= optimum <= {upper!r}, |w - w*| <= {self.w_radius:.1e}",
+            "* above tol by no more than one ulp of the answer explains" * any("ok*" in row for row in table),
+            self.note,
+        ]
+        return "\n".join(filter(None, lines))

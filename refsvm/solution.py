@@ -1,0 +1,159 @@
+"""A solver's answer, and what follows from it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import inputs
+from .arithmetic import Array, Number, to_float, to_floats
+from .formulas import distance_to_hyperplane, hinge_loss
+from .model import Model
+from .problem import Problem
+from .report import Report
+
+
+class Step(NamedTuple):
+    """What a solver's `callback` is told after each step."""
+
+    kind: str  # "block" or "pivot" from the dual solver, "gradient" from the primal
+    objective: float  # of the problem being solved: the dual's rises, and the primal's falls
+    gap: float | None = None  # the relative duality gap, from the primal solver
+    entered: tuple[int, ...] = ()  # rows that joined the free set
+    left: tuple[int, ...] = ()  # rows that went to a bound
+    reason: str = ""
+
+
+class ExactAnswer(NamedTuple):
+    """The optimum in fractions. `w` is None unless the kernel is linear."""
+
+    alpha: tuple[Fraction, ...]
+    w: tuple[Fraction, ...] | None
+    b: Fraction
+    objective: Fraction
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution:
+    """An answer, with the checker's report on it.
+
+    `model` keeps every digit that the solver found, and decision values come from it. `alpha`,
+    `w` and `b` are its numbers rounded to float64.
+    """
+
+    model: Model
+    b_interval: tuple[float, float]  # the lowest and highest optimal b
+    report: Report
+    exact: ExactAnswer | None = None
+
+    @property
+    def problem(self) -> Problem:
+        return self.model.problem
+
+    @cached_property
+    def alpha(self) -> Array:
+        alpha = to_floats(self.model.alpha)
+        return alpha if self.problem.squared else np.minimum(alpha, self.problem.costs)
+
+    @cached_property
+    def w(self) -> Array | None:
+        return None if self.model.w is None else to_floats(self.model.w)
+
+    @property
+    def b(self) -> float:
+        return to_float(self.model.b)
+
+    @property
+    def objective(self) -> float:
+        return self.report.objective
+
+    @property
+    def margin(self) -> float:
+        """The geometric margin, 1/‖w‖. A penalised intercept counts as a coordinate of w."""
+        return float(distance_to_hyperplane(1, self.report.w_squared))
+
+    @cached_property
+    def margins(self) -> Array:
+        """yᵢf(xᵢ) for each training row."""
+        problem = self.problem
+        return np.asarray(problem.y * self.model.decisions(problem.rows(np.arange(len(problem.y)))))
+
+    @property
+    def slack(self) -> Array:
+        return np.asarray(hinge_loss(self.margins))
+
+    @property
+    def support(self) -> Array:
+        return np.flatnonzero(self.alpha > 0)
+
+    @property
+    def loo_bound(self) -> float:
+        """Support vectors / n, which bounds the leave-one-out error."""
+        return len(self.support) / len(self.alpha)
+
+    @property
+    def roles(self) -> Array:
+        """Each row's part: "free" (0 < α < C), "bound" (α = C), "outside" (α = 0) or "ignored" (weight 0)."""
+        costs = self.problem.costs
+        bound = (self.alpha == costs) & (not self.problem.squared)
+        return np.select([costs == 0, self.alpha == 0, bound], ["ignored", "outside", "bound"], "free")
+
+    def decision_function(self, X: Any) -> Array:
+        """f(x) = w·φ(x) + b for each row of X."""
+        X, width = inputs.matrix(X, "X"), self.problem.X.shape[1]
+        if X.shape[1] != width:
+            raise ValueError(f"X has {X.shape[1]} columns (features), but the problem's X has {width}")
+        return self.model.decisions(self.problem.new_rows(X))
+
+    def predict(self, X: Any) -> Array:
+        """The user's label for each row of X: the lesser one at f = 0."""
+        return self.problem.label(self.decision_function(X))
+
+    def table(self) -> str:
+        """Each row's α, margin, slack and role."""
+        rows = zip(self.problem.y, self.alpha, self.margins, self.slack, self.roles, strict=True)
+        lines = [f"{'row':>5}{'y':>4}{'alpha':>13}{'y f(x)':>13}{'slack':>13}  role"]
+        for i, (y, alpha, margin, slack, role) in enumerate(rows):
+            lines.append(f"{i:5}{y:+4.0f}{alpha:13.6g}{margin:13.6g}{round(slack, 9):13.6g}  {role}")
+        return "\n".join(lines)
+
+    def __repr__(self) -> str:
+        lowest, highest = self.b_interval
+        others = f" (any b from {lowest:.6g} to {highest:.6g} is optimal)" if lowest < highest else ""
+        bound = np.count_nonzero(self.roles == "bound")
+        lines = {
+            "objective": f"{self.objective:.10g}",
+            "w": "" if self.w is None else np.array2string(self.w, 200, 6, threshold=6),
+            "b": f"{self.b:.6g}{others}",
+            "margin": f"{self.margin:.6g}",
+            "support vectors": f"{len(self.support)} of {len(self.alpha)}, {bound} at C",
+            "KKT check": f"{'passes' if self.report else 'does not pass'} at {self.report.tol:g}",
+        }
+        return "\n".join([f"Solution of {self.problem}", *(f"  {k:17}{v}" for k, v in lines.items() if v)])
+
+
+def best_intercepts(problem: Problem, t: Array) -> tuple[Number, Number]:
+    """The lowest and highest free b that minimise the hinge loss for a fixed w.
+
+    tᵢ = yᵢ − w·φ(xᵢ) is the b that puts row i on the margin, for each row of positive weight. The
+    loss has slope Σ(Cᵢ where tᵢ < b) − Σ(Cᵢ where yᵢ = +1), so the ends are weighted quantiles of t.
+    The hard margin has one b: midway between the classes.
+    """
+    positive = problem.y[problem.active] > 0
+    if problem.hard:
+        b = (t[positive].max() + t[~positive].min()) / 2
+        return b, b
+    if problem.sample_weight is None:
+        k = np.count_nonzero(positive)
+        lowest, highest = np.partition(t, (k - 1, k))[k - 1 : k + 1]
+        return lowest, highest
+    # A tie between the two sums is what makes an interval, so add the weights as exact integers.
+    mantissa, exponent = np.frexp(problem.sample_weight[problem.active])
+    whole = (mantissa * 2**53).astype(np.int64).astype(object) << (exponent - exponent.min()).astype(object)
+    order = np.argsort(t)
+    slope = np.cumsum(whole[order]) - whole[positive].sum()
+    return t[order[np.argmax(slope >= 0)]], t[order[np.argmax(slope > 0)]]
