@@ -1,0 +1,36 @@
+"""refsvm: the SVM that other SVMs are checked against. MIT licence: see LICENSE beside this file."""
+
+from .dual import solve_dual
+from .errors import NotConverged, NotSeparable
+from .formulas import distance_to_hyperplane, dual_objective, hinge_loss, lagrangian, primal_objective
+from .kernels import RBF, Linear, Polynomial, Precomputed
+from .kkt import check_kkt
+from .primal import solve_primal
+from .problem import Problem
+from .qp import qp_matrices
+from .report import Report
+from .solution import Solution, Step
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "RBF",
+    "Linear",
+    "NotConverged",
+    "NotSeparable",
+    "Polynomial",
+    "Precomputed",
+    "Problem",
+    "Report",
+    "Solution",
+    "Step",
+    "check_kkt",
+    "distance_to_hyperplane",
+    "dual_objective",
+    "hinge_loss",
+    "lagrangian",
+    "primal_objective",
+    "qp_matrices",
+    "solve_dual",
+    "solve_primal",
+]

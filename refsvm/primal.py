@@ -1,0 +1,112 @@
+"""The primal solver: descend until its own duality gap is small, then put the answer to the checker."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from . import inputs
+from .arithmetic import Array, Exact, to_float, to_fraction
+from .descent import descend
+from .errors import NotConverged
+from .features import Features
+from .formulas import dual_objective, primal_objective
+from .kkt import certify
+from .model import Model
+from .problem import Problem
+from .solution import Solution, Step, best_intercepts
+from .witness import refuse_contradictions
+
+BALANCE = 1e-9  # the most that |Σαy| may be of Σα, whatever the tolerance
+CHECKS = 12  # answers that the checker may turn down before the solver gives up
+
+
+def solve_primal(
+    problem: Problem, *, tol: float = 1e-8, callback: Callable[[Step], object] | None = None
+) -> Solution:
+    """Solve the primal by gradient steps. The answer has passed the checker at `tol`.
+
+    Raises `NotSeparable` if it finds a proof that the hard margin has no solution, and otherwise
+    `NotConverged` if no answer can be certified in float64.
+    """
+    if not isinstance(problem, Problem):
+        raise TypeError(f"problem must be a Problem, not {type(problem).__name__}")
+    tol = inputs.positive_number(tol, "tol")
+    if tol >= 1:
+        raise ValueError(f"tol is relative, and must be below 1, not {tol}")
+    if callback is not None and not callable(callback):
+        raise TypeError(f"callback must be callable, not {callback!r}")
+    callers_errors = np.geterr()
+    with np.errstate(all="ignore"):
+        # Aim a hair outside the margin: there an error costs α, and inside it costs C.
+        target = 1 + tol / 16
+        features = Features(problem, target)
+        if problem.hard:
+            refuse_contradictions(problem)
+        best = np.zeros(features.Z.shape[1]), np.zeros(len(features.Z))
+        least, upper, lower, checks = math.inf, math.inf, 0.0, 0
+        for v, alpha, margins in descend(features):
+            P, D = _objectives(problem, features, v, alpha, margins)
+            upper, lower = min(upper, P), max(lower, D)
+            if callback is not None:
+                with np.errstate(**callers_errors):
+                    callback(Step("gradient", upper, max(1 - lower / upper, 0.0)))
+            gap = 1 - D / P
+            if gap < least:
+                least, best = gap, (v.copy(), alpha)
+            if (
+                gap <= tol
+                and abs(alpha @ features.y) * (problem.intercept == "free") <= BALANCE * alpha.sum()
+            ):
+                solution = _solution(problem, features, v, alpha, tol)
+                if solution.report.ok and solution.report.gap <= tol:
+                    return solution
+                checks += 1
+                if checks == CHECKS:
+                    break
+        hint = "no answer was certified in float64. Use solve_dual, which adds digits as it needs them."
+        raise NotConverged(hint, _solution(problem, features, *best, tol))
+
+
+def _objectives(
+    problem: Problem, features: Features, v: Array, alpha: Array, margins: Array
+) -> tuple[float, float]:
+    """P at v, and D at α made feasible. The optimum lies between them."""
+    w_squared = (features.penalty * v) @ v
+    if not problem.hard:
+        P = primal_objective(w_squared, margins, features.C, squared=problem.squared)
+    else:
+        P = w_squared / 2 / margins.min() ** 2 if margins.min() > 0 else math.inf
+    if problem.intercept == "free":
+        positive = features.y > 0
+        plus, minus = alpha @ positive, alpha @ ~positive
+        alpha = alpha * np.where(positive, min(1, minus / plus), min(1, plus / minus))
+    w = features.penalty * (alpha @ features.Z)
+    return P, dual_objective(w @ w + (features.ridge * alpha) @ alpha, alpha)
+
+
+def _solution(problem: Problem, features: Features, v: Array, alpha: Array, tol: float) -> Solution:
+    """The answer in the problem's own terms, with the checker's report."""
+    y, free = features.y, problem.intercept == "free"
+    lowest = highest = v[-1]
+    g = y * (features.Z[:, :-1] @ v[:-1])
+    if free and not problem.squared:
+        lowest, highest = best_intercepts(problem, y - g)
+    least = (y * (g + lowest)).min()
+    scale = 1 / least if problem.hard and least > 0 else 1.0
+    w, alpha = features.normal(scale * v), scale * alpha
+    if free:
+        room = np.minimum(alpha, features.cap - alpha)
+        i, excess = room.argmax(), math.fsum((alpha * y)[alpha > 0].tolist())
+        if abs(excess) < room[i]:
+            alpha[i] -= y[i] * excess
+    exact = Exact(math.inf)
+    (used,) = features.origin.nonzero()
+    moved = exact.dot(exact.array(w[used]), exact.array(features.origin[used]))
+    lowest, highest = (to_fraction(scale * end) - moved for end in (lowest, highest))
+    full = np.zeros(len(problem.y))
+    full[problem.active] = alpha
+    model = Model(problem, full, (lowest + highest) / 2, w if problem.linear else None)
+    return Solution(model, (to_float(lowest), to_float(highest)), certify(model, tol))
