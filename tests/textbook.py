@@ -1,0 +1,201 @@
+"""The textbook's formulas, written again for the tests. Nothing here calls the checker or refsvm's kernels."""
+
+import decimal
+import functools
+from collections import Counter
+from decimal import Decimal
+from fractions import Fraction
+
+import numpy as np
+from hypothesis import note, reject, settings
+
+from refsvm import RBF, NotConverged, NotSeparable, Polynomial, Precomputed, solve_dual
+
+# What solve_dual promises: for the objective, for w, and for decision values.
+GAP_TOL, W_TOL, F_TOL = Decimal("1e-9"), Decimal("1e-7"), Decimal("1e-6")
+DIGITS = 250  # terms of 1e120 cancel in the worst polynomial problems
+OUTCOMES = Counter()  # printed after a deep run
+
+
+def examples(share):
+    """Settings for a test that takes more or fewer examples than the profile gives."""
+    return settings(max_examples=max(5, round(share * settings().max_examples)))
+
+
+def precisely(function):
+    """Do a function's `Decimal` arithmetic with `DIGITS` digits."""
+
+    @functools.wraps(function)
+    def wrapped(*args, **kwargs):
+        with decimal.localcontext(decimal.Context(DIGITS)):
+            return function(*args, **kwargs)
+
+    return wrapped
+
+
+def fractions(values):
+    return np.frompyfunc(lambda v: Fraction(*v.as_integer_ratio()), 1, 1)(np.asarray(values, object))
+
+
+def decimals(values):
+    def convert(v):
+        if isinstance(v, float | int | Decimal):
+            return Decimal(v)
+        numerator, denominator = v.as_integer_ratio()
+        return Decimal(numerator) / denominator
+
+    return np.frompyfunc(convert, 1, 1)(np.asarray(values, object))
+
+
+def expand(problem, beta, number=decimals):
+    """Σⱼ βⱼ·K(xᵢ, xⱼ) for every training row i."""
+    kernel, (used,) = problem.kernel, beta.nonzero()
+    if not len(used):
+        return beta
+    if problem.linear:
+        X = number(problem.X)
+        return X @ (beta[used] @ X[used])
+    if isinstance(kernel, Polynomial):
+        X = number(problem.X)
+        K = (number(kernel.gamma) * (X @ X[used].T) + number(kernel.coef0)) ** kernel.degree
+    elif isinstance(kernel, RBF):
+        X = decimals(problem.X)
+        E = -Decimal(kernel.gamma) * ((X[:, None] - X[used]) ** 2).sum(axis=2)
+        # exp is slow, so it gets 30 digits more than the sum can cancel.
+        context = decimal.Context(30 + len(str(int(abs(beta).sum()))), Emin=-999)
+        K = number(np.frompyfunc(context.exp, 1, 1)(E))
+    else:
+        K = number((problem.X if isinstance(kernel, Precomputed) else kernel(problem.X, problem.X))[:, used])
+    return K @ beta[used]
+
+
+class Point:
+    """A primal point (w, b) and multipliers α. Arrays run over all rows, and `used` marks positive weight."""
+
+    def __init__(self, problem, alpha, b, w=None, number=decimals):
+        self.problem, self.number = problem, number
+        self.y, self.alpha, self.b = number(problem.y), number(alpha), number(b)
+        weights = number(np.ones(len(self.y)) if problem.sample_weight is None else problem.sample_weight)
+        self.used = weights > 0
+        self.C = None if problem.hard else number(problem.C) * weights
+        self.w = None if w is None else number(w)
+        if w is None:
+            self.g = expand(problem, self.alpha * self.y, number)
+            self.w_squared = (self.alpha * self.y) @ self.g
+        else:
+            self.g, self.w_squared = number(problem.X) @ self.w, self.w @ self.w
+        if problem.intercept == "penalized":
+            self.w_squared += self.b**2
+        self.f = self.g + self.b
+        self.margins = self.y * self.f
+        self.slack = np.maximum(1 - self.margins, number(0))
+
+    @classmethod
+    def of(cls, solution):
+        return cls(solution.problem, solution.model.alpha, solution.model.b, solution.model.w)
+
+    @functools.cached_property
+    def P(self):
+        """The primal objective. Under the hard margin, (w, b) is first scaled until it is feasible."""
+        if self.problem.hard:
+            least = self.margins[self.used].min()
+            return self.w_squared / 2 / least**2 if least > 0 else Decimal("inf")
+        return self.w_squared / 2 + self.C @ self.slack ** (2 if self.problem.squared else 1)
+
+    @functools.cached_property
+    def feasible(self):
+        """α clipped to its box, with the heavier class then scaled down until Σαᵢyᵢ = 0."""
+        alpha = np.maximum(self.alpha, self.number(0)) * self.used
+        if not (self.problem.hard or self.problem.squared):
+            alpha = np.minimum(alpha, self.C)
+        sums = {sign: alpha[self.y == sign].sum() for sign in (-1, 1)}
+        if self.problem.intercept == "free" and sums[-1] != sums[1]:
+            alpha[self.y == max(sums, key=sums.get)] *= min(sums.values()) / max(sums.values())
+        return alpha
+
+    @functools.cached_property
+    def D(self):
+        """The dual objective at the feasible α."""
+        alpha, beta = self.feasible, self.feasible * self.y
+        D = alpha.sum() - beta @ expand(self.problem, beta, self.number) / 2
+        if self.problem.intercept == "penalized":
+            D -= beta.sum() ** 2 / 2
+        if self.problem.squared:
+            D -= (alpha[self.used] ** 2 / (4 * self.C[self.used])).sum()
+        return D
+
+
+def source(problem):
+    """Code that builds the problem again."""
+    weights = None if problem.sample_weight is None else problem.sample_weight.tolist()
+    return (
+        f"Problem({problem.X.tolist()}, {problem.y.astype(int).tolist()}, float('{problem.C!r}'), "
+        f"kernel={getattr(problem.kernel, '__name__', problem.kernel)}, sample_weight={weights}, "
+        f"intercept={problem.intercept!r}, loss={problem.loss!r})"
+    )
+
+
+def solve(problem, **options):
+    """Solve a drawn problem. One without an answer is dropped, but only after its excuse is checked."""
+    note(source(problem))
+    small = len(problem.y) <= 40
+    group = f"{getattr(problem.kernel, '__name__', type(problem.kernel).__name__)[:12]}, n {'<=' if small else '>'} 40"
+    try:
+        solution = solve_dual(problem, **options)
+    except NotSeparable as error:
+        assert_witness(problem, error.witness)
+        OUTCOMES[group, "not separable"] += 1
+        reject()
+    except NotConverged:
+        if problem.linear and small:
+            raise
+        OUTCOMES[group, "refused"] += 1
+        reject()
+    OUTCOMES[group, "solved"] += 1
+    return solution
+
+
+def assert_witness(problem, witness):
+    """The weights name one point in both classes' convex hulls, exactly."""
+    assert problem.hard
+    assert len(witness) == len(problem.y)
+    assert all(isinstance(weight, Fraction) and weight >= 0 for weight in witness)
+    weights, y = np.array(witness, object), fractions(problem.y)
+    assert not weights[problem.costs == 0].any()
+    if problem.intercept == "none":
+        assert weights.sum() == 1
+    else:
+        assert weights[y > 0].sum() == weights[y < 0].sum() == 1
+    if isinstance(problem.kernel, RBF):  # distinct points have independent images
+        assert all((weights * y)[(row == problem.X).all(axis=1)].sum() == 0 for row in problem.X)
+    else:
+        assert (weights * y) @ expand(problem, weights * y, fractions) == 0
+
+
+def take(problem, rows, **changes):
+    """The problem on some of its rows."""
+    X = problem.X[np.ix_(rows, rows)] if isinstance(problem.kernel, Precomputed) else problem.X[rows]
+    weights = None if problem.sample_weight is None else problem.sample_weight[rows]
+    return problem.replace(**{"X": X, "y": problem.y[rows], "sample_weight": weights} | changes)
+
+
+def decisions(solution):
+    return solution.decision_function(solution.problem.X)
+
+
+def assert_close(actual, wanted, tol=2 * F_TOL):
+    """Within tol·max(1, |value|). The default is for two answers that may each be off by `F_TOL`."""
+    actual, wanted = np.asarray(actual, float), np.asarray(wanted, float)
+    assert actual.shape == wanted.shape
+    assert (abs(actual - wanted) <= float(tol) * np.maximum(1, abs(wanted))).all()
+
+
+def assert_same_w(problem, actual, wanted, tol=2 * W_TOL):
+    """Within tol·‖w‖. A w of 0 has no digits to compare, so there it must move no decision value by 1e-9."""
+    if (
+        np.any(actual)
+        and np.any(wanted)
+        and np.linalg.norm(actual - wanted) <= float(tol) * np.linalg.norm(wanted)
+    ):
+        return
+    assert abs(problem.X[problem.active] @ np.array([actual, wanted]).T).max() <= 1e-9
