@@ -1,0 +1,116 @@
+"""Run another program as a solver: a problem on its standard input, an answer on its standard output."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from typing import IO
+
+from .. import inputs
+from ..problem import Problem
+from ..testing import Answer
+from ..testing.deadline import Overdue
+from .protocol import answer_from_json, problem_to_json
+
+TIMEOUT = 10.0  # seconds for each problem
+MAX_OUTPUT = 2**24  # bytes of standard output and standard error together, for each problem
+POLL = 0.005  # seconds between looks at the clock and at the output's size
+SHOWN = 2000  # bytes of standard error that a failure shows
+
+
+class CommandError(RuntimeError):
+    """The program crashed, wrote too much, or did not write an answer."""
+
+
+class Command:
+    """A `fit` function for `check_solver` that starts the program anew for each problem, with no shell.
+
+    It raises `TimeoutError` at the deadline, and `CommandError` for every other failure.
+    """
+
+    def __init__(
+        self, argv: Sequence[str], *, timeout: float = TIMEOUT, max_output: int = MAX_OUTPUT
+    ) -> None:
+        if isinstance(argv, str) or not argv:
+            raise TypeError(f"argv must be a list of the program and its arguments, not {argv!r}")
+        self.argv = [os.fspath(word) for word in argv]
+        if shutil.which(self.argv[0]) is None:
+            hint = ". No shell is used: give each argument as a word of its own" * (" " in self.argv[0])
+            raise ValueError(f"the command {self.argv[0]!r} was not found, or is not executable{hint}")
+        self.timeout = inputs.positive_number(timeout, "timeout")
+        self.max_output = int(inputs.positive_number(max_output, "max_output"))
+
+    def __repr__(self) -> str:
+        return f"Command({self.argv!r}, timeout={self.timeout:g})"
+
+    def __call__(self, problem: Problem) -> Answer:
+        # Files, unlike pipes, never fill up, and no child that keeps one open can make us wait.
+        with (
+            tempfile.TemporaryFile() as stdin,
+            tempfile.TemporaryFile() as out,
+            tempfile.TemporaryFile() as err,
+        ):
+            stdin.write(json.dumps(problem_to_json(problem)).encode() + b"\n")
+            stdin.seek(0)
+            process = subprocess.Popen(self.argv, stdin=stdin, stdout=out, stderr=err, start_new_session=True)
+            try:
+                status = self._wait(process, out, err)
+            finally:
+                _end(process)
+            if _size(out, err) > self.max_output:
+                raise CommandError(f"the output passed its cap of {self.max_output:,} bytes{_tail(err)}")
+            if status is None:
+                raise Overdue(f"timed out: no answer within {self.timeout:g} s{_tail(err)}")
+            if status:
+                how = f"signal {-status} ({signal.strsignal(-status)})" if status < 0 else f"status {status}"
+                raise CommandError(f"the command exited with {how}{_tail(err)}")
+            out.seek(0)
+            output = out.read(self.max_output).decode("utf-8-sig", "replace")
+            try:
+                reply = json.loads(output)
+            except (ValueError, RecursionError) as error:
+                raise CommandError(
+                    f"the output is not JSON ({error}): {output[:200]!a}{_tail(err)}"
+                ) from None
+            try:
+                return answer_from_json(reply)
+            except TypeError as error:
+                raise CommandError(f"{error}{_tail(err)}") from None
+
+    def _wait(self, process: subprocess.Popen[bytes], *outputs: IO[bytes]) -> int | None:
+        """The exit status, or None once the deadline or the output cap is passed."""
+        deadline = time.monotonic() + self.timeout
+        while time.monotonic() < deadline and _size(*outputs) <= self.max_output:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                return process.wait(POLL)
+        return None
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    """End the process and whatever it started."""
+    if sys.platform == "win32":
+        if process.poll() is None:
+            subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
+    else:
+        with contextlib.suppress(ProcessLookupError, PermissionError):  # macOS refuses a group of zombies
+            os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+def _size(*files: IO[bytes]) -> int:
+    return sum(os.fstat(file.fileno()).st_size for file in files)
+
+
+def _tail(stderr: IO[bytes]) -> str:
+    """The end of standard error, with nothing in it that a terminal would act on."""
+    stderr.seek(max(0, _size(stderr) - SHOWN))
+    lines = stderr.read(SHOWN).decode(errors="replace").expandtabs().strip().splitlines()
+    return "".join("\nstderr: " + "".join(c if c.isprintable() else "?" for c in line) for line in lines)
