@@ -9,7 +9,7 @@ from __future__ import annotations
 import decimal
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from fractions import Fraction
 from typing import Any, TypeAlias
 
@@ -65,6 +65,14 @@ class Arithmetic:
         if self.budget < 0:
             raise OutOfBudget
 
+    @contextmanager
+    def at_most(self, nanoseconds: float) -> Iterator[None]:
+        """Give a piece of work a budget of its own, and cut it short when that is spent."""
+        saved, self.budget = self.budget, nanoseconds
+        with suppress(OutOfBudget):
+            yield
+        self.budget = saved
+
     def active(self) -> Any:
         """A context to compute in. It leaves the caller's floating-point settings alone."""
         return np.errstate(all="ignore")
@@ -92,10 +100,10 @@ class Arithmetic:
         np.exp(E, out=E)
         return E
 
-    def solve(self, A: Array, B: Array) -> Array:
-        """Solve A·Z = B for a matrix Z. Raises `LinAlgError` if A is singular."""
+    def solve(self, A: Array, b: Array) -> Array:
+        """Solve A·z = b. Raises `LinAlgError` if A is singular."""
         self.spend(self.cost * len(A) ** 3 / 3)
-        return np.linalg.solve(A, B)
+        return np.linalg.solve(A, b)
 
 
 class Extended(Arithmetic):
@@ -112,18 +120,18 @@ class Extended(Arithmetic):
         tail = to_float(to_fraction(value) - Fraction(head)) if math.isfinite(head) else 0
         return np.longdouble(head) + tail
 
-    def solve(self, A: Array, B: Array) -> Array:
+    def solve(self, A: Array, b: Array) -> Array:
         """Gaussian elimination with partial pivoting, since LAPACK stops at float64."""
         m = len(A)
         self.spend(self.cost * m**3 / 3)
-        M = np.hstack([A, B])
+        M = np.column_stack([A, b])
         for k in range(m):
             _swap_in_pivot(M, k, k + int(np.argmax(abs(M[k:, k]))))
             M[k + 1 :, k:] -= np.outer(M[k + 1 :, k] / M[k, k], M[k, k:])
-        Z = M[:, m:]
+        z = M[:, m]
         for k in reversed(range(m)):
-            Z[k] = (Z[k] - M[k, k + 1 : m] @ Z[k + 1 :]) / M[k, k]
-        return Z
+            z[k] = (z[k] - M[k, k + 1 : m] @ z[k + 1 :]) / M[k, k]
+        return z
 
 
 class Decimals(Extended):
@@ -175,12 +183,12 @@ class Exact(Arithmetic):
         self.spend(products * (self.cost + 1000 * a * b) + results * 10_000 * (1 + (a + b) ** 2))
         return np.frompyfunc(Fraction, 2, 1)(P @ Q, np.array(p * q, object))
 
-    def solve(self, A: Array, B: Array) -> Array:
+    def solve(self, A: Array, b: Array) -> Array:
         """Bareiss's elimination, in which every division is exact. Surplus equations are ignored."""
         m = A.shape[1]
-        Q, q = _integers(B)
+        Q, q = _integers(b)
         rows = [_integers(row) for row in A]
-        M = np.array([[*row, *(scale * right)] for (row, scale), right in zip(rows, Q, strict=True)], object)
+        M = np.array([[*row, scale * right] for (row, scale), right in zip(rows, Q, strict=True)], object)
         determinant = 1
         for k in range(m):
             _swap_in_pivot(M, k, k + int(np.argmax(M[k:, k] != 0)) if k < len(M) else k)
@@ -188,10 +196,10 @@ class Exact(Arithmetic):
             self.spend(rest.size * (self.cost + 3000 * _thousands_of_bits(M[k, k : k + 1]) ** 2))
             rest[:] = (M[k, k] * rest - np.outer(M[k + 1 :, k], M[k, k + 1 :])) // determinant
             determinant = M[k, k]
-        Z = M[:m, m:]
+        z = M[:m, m]
         for k in reversed(range(m)):
-            Z[k] = (determinant * Z[k] - M[k, k + 1 : m] @ Z[k + 1 :]) // M[k, k]
-        return np.asarray(np.frompyfunc(Fraction, 2, 1)(Z, np.array(determinant * q, object)))
+            z[k] = (determinant * z[k] - M[k, k + 1 : m] @ z[k + 1 :]) // M[k, k]
+        return np.asarray(np.frompyfunc(Fraction, 2, 1)(z, np.array(determinant * q, object)))
 
 
 def ladder(rational: bool) -> Iterator[Arithmetic]:

@@ -18,6 +18,7 @@ from .arithmetic import (
     to_fraction,
 )
 from .blocks import block_pivots
+from .doubt import in_doubt
 from .errors import NotConverged
 from .interior import interior_point
 from .kernels import RBF, Linear, Polynomial, stored_rounding
@@ -30,7 +31,6 @@ from .solution import ExactAnswer, Solution, Step, best_intercepts
 from .witness import refuse_contradictions, refuse_if_proved
 
 TOL = 1e-9  # what the checker must confirm before an answer is returned
-FORWARD_TOL = 1e-7  # the estimated error that is accepted in w and in decision values
 SMALL = 64  # up to this many rows, pivot singly from α = 0 and settle ties exactly
 MAX_CLEARANCE = TOL / 10  # see _aim_clear_of_rounding
 
@@ -62,11 +62,12 @@ def solve_dual(
             try:
                 qp = (LinearQP if problem.linear else KernelQP)(problem, arithmetic)
                 state = _first_guess(qp, tell) if state is None else _carry_over(state, qp)
-                arithmetic.budget = min(arithmetic.budget, BUDGET)
+                arithmetic.budget, state.tell = min(arithmetic.budget, BUDGET), tell
                 _aim_clear_of_rounding(state)
-                for step in state.run():
-                    tell(step)
-                if (exact and arithmetic.unit) or _in_doubt(state):
+                state.run()
+                if (exact and arithmetic.unit) or in_doubt(
+                    state, small=qp.n <= SMALL and problem.X.size <= SMALL**2
+                ):
                     continue
             except Unbounded as ray:
                 refuse_if_proved(problem, problem.active[ray.rows], ray.direction)
@@ -85,10 +86,10 @@ def solve_dual(
     )
 
 
-def _in_callers_context(callback: Callable[[Step], object] | None) -> Callable[[Step], object]:
+def _in_callers_context(callback: Callable[[Step], object] | None) -> Callable[[Step], object] | None:
     """The callback, shielded from the solver's floating-point settings."""
     if callback is None:
-        return lambda step: None
+        return None
     if not callable(callback):
         raise TypeError(f"callback must be callable, not {callback!r}")
     errors, context = np.geterr(), decimal.getcontext()
@@ -100,19 +101,24 @@ def _in_callers_context(callback: Callable[[Step], object] | None) -> Callable[[
     return tell
 
 
-def _first_guess(qp: QP, tell: Callable[[Step], object]) -> ActiveSet:
+def _first_guess(qp: QP, tell: Callable[[Step], object] | None) -> ActiveSet:
     if qp.n <= SMALL:
-        return ActiveSet(qp, np.zeros(qp.n), np.arange(0))
+        return ActiveSet.cold(qp)
     return interior_point(qp, tell) if isinstance(qp, LinearQP) else block_pivots(qp, tell)
 
 
 def _carry_over(state: ActiveSet, qp: QP) -> ActiveSet:
     """The same partition in another arithmetic."""
-    old = state.qp
-    beta = np.where(abs(state.beta) < math.inf, state.beta, 0) if state.beta.dtype != object else state.beta
-    beta = np.minimum(np.maximum(qp.arithmetic.array(beta), qp.lo), qp.hi)
+    old, beta = state.qp, state.beta
+    with old.arithmetic.active():
+        if not (abs(beta) < math.inf).all():
+            return ActiveSet.cold(qp)
+        size = abs(beta)
+        at_zero = size <= state.unit * size.max()
+        at_cap = old.bounded and size >= (old.hi - old.lo) * (1 - state.unit)
+    beta = np.where(at_zero, qp.zero, qp.arithmetic.array(beta))
     if qp.bounded:
-        beta = np.where(state.beta == old.lo, qp.lo, np.where(state.beta == old.hi, qp.hi, beta))
+        beta = np.where(at_cap, qp.hi + qp.lo, beta)
     return ActiveSet.near(qp, beta, state.free)
 
 
@@ -122,43 +128,8 @@ def _aim_clear_of_rounding(state: ActiveSet) -> None:
     if qp.n > SMALL and qp.bounded and len(state.free):
         noise = 16 * state.noise[state.free].max()
         if to_float(noise * (qp.hi - qp.lo)[state.free].sum()) > TOL * to_float(abs(state.beta).sum()):
-            state.aim(qp.y * (1 + min(4 * noise, qp.arithmetic.number(MAX_CLEARANCE))))
-
-
-def _in_doubt(state: ActiveSet) -> bool:
-    """Whether rounding may have moved the answer, or put a row on the wrong side of a tie.
-
-    A small gap does not rule that out, as it bounds the error in w only by its square root. So
-    disturb the free system by as much as rounding does, and see how far its solution moves.
-    """
-    qp, free, arithmetic = state.qp, state.free, state.qp.arithmetic
-    if not arithmetic.unit:
-        return False
-    small = qp.n <= SMALL and qp.problem.X.size <= SMALL**2
-    wobble = arithmetic.array(np.cos(np.arange(qp.n + len(state.image)) ** 2.0))
-    image = state.image * qp.zero
-    if isinstance(qp, LinearQP):  # w has drifted from Σβx
-        image = wobble[qp.n :] * arithmetic.unit * qp.widths * abs(state.beta).sum()
-    shift, b = state.beta[free] * qp.zero, qp.zero
-    if len(free):
-        right = np.append(wobble[free] * state.noise[free] / 16 - qp.values(image)[free], qp.zero)
-        solution = qp.solve(free, right[:, None])[:, 0]
-        shift, b = solution[:-1], solution[-1]
-        image = image + qp.lift(free, shift)
-    error = abs(qp.values(image) + b) + state.noise / 16
-    limit = arithmetic.number(FORWARD_TOL / 100 if small else FORWARD_TOL)
-    if not (error <= limit * np.maximum(abs(qp.y - state.r + state.b), 1)).all():
-        return True
-    if isinstance(qp, LinearQP) and abs(image).max() > limit * abs(state.image).max():
-        # Only a w that is 0 to within rounding has no digits to lose.
-        return small or bool(qp.widths @ (abs(image) + abs(state.image)) > limit / 100)
-    if not small or not (qp.problem.rational or arithmetic.dtype is not object):
-        return False  # a tie is then harmless, since the error is known to be small on either side of it
-    beta, clearance = abs(state.beta[free]), abs(state.r - state.b) - 1000 * error
-    reach = 1000 * (abs(shift) + arithmetic.unit * abs(state.beta).sum())
-    tied = np.delete(clearance, free) <= 0 if len(free) or not qp.balanced else np.array(False)
-    at_cap = qp.bounded and ((qp.hi - qp.lo)[free] - beta <= reach).any()
-    return bool(tied.any() or (beta <= reach).any() or at_cap)
+            state.target = qp.y * (1 + min(4 * noise, qp.arithmetic.number(MAX_CLEARANCE)))
+            state.refresh()
 
 
 def _solution(state: ActiveSet, exact: bool) -> Solution:

@@ -1,10 +1,10 @@
 """The block phase for the linear kernel: guess the whole partition at once.
 
-A primal–dual interior-point method (Mehrotra's) relaxes complementary slackness to
+An interior-point method (Mehrotra's) relaxes complementary slackness to
 
     αᵢ·sᵢ = μ   and   (Cᵢ − αᵢ)·ξᵢ = μ,   where   yᵢf(xᵢ) = 1 + sᵢ − ξᵢ,
 
-and follows μ down to 0 by Newton steps. Each is one (d + 1)-square system, whatever n is.
+and follows μ down to 0 by Newton steps. Each step is one (d + 1)-square system, whatever n is.
 """
 
 from __future__ import annotations
@@ -20,78 +20,131 @@ from .qp import LinearQP
 from .solution import Step
 
 GAP = 1e-11  # the relative gap at which the partition is read off
-MAX_STEPS = 100
+MAX_STEPS = 100  # it usually takes 10 to 40, and the pivots can finish from anywhere
 
 
-def interior_point(qp: LinearQP, tell: Callable[[Step], object]) -> ActiveSet:
-    X, y, n = qp.X, qp.y, qp.n
-    basis = None
-    if X.shape[1] > n:  # w lies in the span of the rows
-        basis, R = np.linalg.qr(X.T)
-        X = R.T
-    d = X.shape[1]
-    Z = np.empty((d + 1, n))
-    Z[:d], Z[d] = X.T * y, y * qp.balanced
+def interior_point(qp: LinearQP, tell: Callable[[Step], object] | None) -> ActiveSet:
+    X = qp.X if qp.X.shape[1] <= qp.n else _in_row_space(qp.X)
     C = _caps(qp)
-    wb, state = _follow_path(Z, C, qp.ridge, qp.balanced, tell)
-    alpha, rest, s, xi = state
-    scale = alpha.sum() / n if not qp.bounded else np.minimum(C, alpha.max())
-    at_zero, at_cap = alpha < s * scale, rest < xi * scale
-    if not np.isfinite(state).all() or (at_cap.any() and not qp.bounded):
-        return ActiveSet(qp, np.zeros(n), np.arange(0))
-    beta = y * np.where(at_zero, 0, np.where(at_cap, C, alpha))
-    (free,) = np.nonzero(~at_zero & ~at_cap)
-    return ActiveSet.near(qp, beta, free if len(free) <= d + 1 or qp.problem.squared else free[:0])
+    alpha = _screened(qp, X, C, tell) if qp.bounded else None
+    if alpha is None:
+        alpha, _ = _follow_path(_columns(qp, X, slice(None)), C, qp.ridge, tell)
+    if not np.isfinite(alpha).all() or (not qp.bounded and (alpha == C).any()):
+        return ActiveSet.cold(qp)
+    (free,) = np.nonzero((alpha > 0) & (alpha < C))
+    independent = len(free) <= X.shape[1] + 1 or qp.problem.squared
+    return ActiveSet.near(qp, qp.y * alpha, free if independent else free[:0])
+
+
+def _in_row_space(X: Array) -> Array:
+    """Wide rows in n coordinates that keep their inner products."""
+    values, vectors = np.linalg.eigh(X @ X.T)
+    return np.asarray(vectors * np.sqrt(values.clip(0)))
 
 
 def _caps(qp: LinearQP) -> Array:
     """Upper bounds on α, made up where the problem has none."""
     if qp.bounded:
-        return qp.hi - qp.lo
+        return np.asarray(qp.hi - qp.lo)
     if qp.problem.squared:  # αᵢ = 2Cᵢξᵢ, and Cᵢξᵢ² ≤ P ≤ ΣC
         return np.asarray(2 * np.sqrt((1 / qp.ridge).sum() / qp.ridge))
     return np.full(qp.n, 1e12 / max((qp.roots**2).mean(), 1e-200))
 
 
-def _follow_path(
-    Z: Array, C: Array, ridge: Array, balanced: bool, tell: Callable[[Step], object]
-) -> tuple[Array, Array]:
-    d, n = len(Z) - 1, len(C)
-    identity = np.append(np.ones(d), not balanced)
-    wb = np.zeros(d + 1)
-    state = np.array([C / 2, C / 2, np.ones(n), np.full(n, 2.0)])
-    alpha, rest, s, xi = state
-    for _ in range(MAX_STEPS):
-        products = state[:2] * state[2:]
-        gap = products.sum()
-        objective = dual_objective(wb[:d] @ wb[:d] + ridge @ alpha**2, alpha)
-        if not gap > GAP * alpha.sum():
+def _columns(qp: LinearQP, X: Array, rows: Array | slice) -> Array:
+    """yᵢ(xᵢ, 1) as columns, so that the margins are (w, b)·Z. The 1 is 0 if there is no free b."""
+    y = qp.y[rows]
+    Z = np.empty((X.shape[1] + 1, len(y)))
+    np.multiply(X[rows].T, y, out=Z[:-1])
+    Z[-1] = y * qp.balanced
+    return Z
+
+
+def _screened(qp: LinearQP, X: Array, C: Array, tell: Callable[[Step], object] | None) -> Array | None:
+    """Solve a tall problem on the rows near the margin alone. None if that would save nothing.
+
+    A sample places the margin roughly. Rows far outside it are dropped, and those far inside it are
+    merged into one row for each class. If they all stay on their side, the answer is the optimum.
+    """
+    n, d = X.shape
+    size = int((n * n * d) ** (1 / 3))  # balances the sample's error against the width of the band
+    if 8 * size > n:
+        return None
+    classes = [qp.y > 0, qp.y < 0]
+    sample = np.concatenate([np.flatnonzero(members)[:: n // size] for members in classes])
+    _, wb = _follow_path(_columns(qp, X, sample), C[sample] * (n // size), 0, tell, gap=1e-3)
+    margins = qp.y * (X @ wb[:-1] + wb[-1])
+    distance = abs(margins - 1)
+    band = distance <= np.partition(distance, 2 * size)[2 * size]
+    for _ in range(5):
+        if 2 * band.sum() > n:
             break
-        ratios = state[2:] / state[:2]
-        weight = 1 / (ratios[0] + ratios[1] + ridge)
-        scaled = Z * np.sqrt(weight)
-        M = scaled @ scaled.T + np.diag(identity)
-        shortfall = 1 - wb @ Z - ridge * alpha
-        drift = Z @ alpha - identity * wb
+        (rows,) = band.nonzero()
+        alpha = C * ((margins < 1) & ~band)
+        parts = [part for members in classes if (part := alpha * qp.y * members).any()]
+        merged = [np.append(part @ X, part.sum() * qp.balanced) / abs(part.sum()) for part in parts]
+        Z = np.column_stack([_columns(qp, X, rows), *merged])
+        solved, wb = _follow_path(Z, np.append(C[rows], [abs(part.sum()) for part in parts]), 0, tell)
+        margins = qp.y * (X @ wb[:-1] + wb[-1])
+        crossed = ((margins < 1) != (alpha > 0)) & ~band
+        if not crossed.any():
+            alpha[rows] = solved[: len(rows)]
+            return np.asarray(alpha)
+        band |= crossed
+    return None
 
-        def newton(aim: Array) -> tuple[Array, Array, float]:
-            pull = weight * (shortfall + aim[0] - aim[1])
-            dwb = np.linalg.solve(M, drift + Z @ pull)
-            step = np.empty((4, n))
-            step[0] = pull - weight * (dwb @ Z)
-            step[1] = -step[0]
-            step[2:] = aim - state[2:] - ratios * step[:2]
-            return dwb, step, 1 / max(-(step / state).min(), 1e-9)
 
-        try:
-            _, step, room = newton(np.zeros((2, 1)))
-            trial = state + min(room, 1) * step
-            mu = (np.vdot(trial[:2], trial[2:]) / gap) ** 3 * gap / (2 * n)
-            dwb, step, room = newton((mu - step[:2] * step[2:]) / state[:2])
+def _follow_path(
+    Z: Array, C: Array, ridge: Array | float, tell: Callable[[Step], object] | None, gap: float = GAP
+) -> tuple[Array, Array]:
+    """α, put exactly at its bounds where it tends to them, and (w, b)."""
+    identity = np.append(np.ones(len(Z) - 1), not Z[-1].any())  # a free b is not penalised
+    wb = np.zeros(len(Z))
+    point = np.array([C / 2, C / 2, np.ones_like(C), np.full_like(C, 2)])
+    alpha, rest, s, xi = point  # views, and rest = C − α
+    for _ in range(MAX_STEPS):
+        total = np.vdot(point[:2], point[2:])
+        if not total > gap * alpha.sum():
+            break
+        system = _Newton(Z, point, ridge, identity, wb)
+        try:  # a step that aims at μ = 0 shows how far to trust the next, and what it will overshoot
+            _, step, room = system.step(np.zeros((2, 1)))
+            trial = point + min(room, 1) * step
+            mu = (np.vdot(trial[:2], trial[2:]) / total) ** 3 * total / (2 * len(C))
+            wb_step, step, room = system.step((mu - step[:2] * step[2:]) / point[:2])
         except np.linalg.LinAlgError:
             break
         length = min(1, 0.995 * room)
-        wb += length * dwb
-        state += length * step
-        tell(Step("block", float(objective), reason="an interior-point step"))
-    return wb, state
+        wb += length * wb_step
+        point += length * step
+        if tell:
+            objective = dual_objective(wb[:-1] @ wb[:-1] + (ridge * alpha) @ alpha, alpha)
+            tell(Step("block", float(objective), reason="an interior-point step"))
+    scale = np.minimum(C, alpha.max())
+    return np.where(alpha < s * scale, 0, np.where(rest < xi * scale, C, alpha)), wb
+
+
+class _Newton:
+    """The linearised conditions at one point, with everything but (w, b) eliminated."""
+
+    def __init__(self, Z: Array, point: Array, ridge: Array | float, identity: Array, wb: Array) -> None:
+        self.Z, self.point = Z, point
+        self.ratios = point[2:] / point[:2]
+        self.weight = 1 / (self.ratios[0] + self.ratios[1] + ridge)
+        root = np.sqrt(self.weight)
+        self.matrix = np.diag(identity)
+        for i in range(0, len(root), 2**13):  # in slices, which spares a second copy of the data
+            scaled = Z[:, i : i + 2**13] * root[i : i + 2**13]
+            self.matrix += scaled @ scaled.T
+        self.shortfall = 1 - wb @ Z - ridge * point[0]
+        self.drift = Z @ point[0] - identity * wb
+
+    def step(self, aim: Array) -> tuple[Array, Array, float]:
+        """The steps in (w, b) and the point that take (s, ξ) towards `aim`, and how far they can go."""
+        pull = self.weight * (self.shortfall + aim[0] - aim[1])
+        wb_step = np.linalg.solve(self.matrix, self.drift + self.Z @ pull)
+        step = np.empty_like(self.point)
+        step[0] = pull - self.weight * (wb_step @ self.Z)
+        step[1] = -step[0]
+        step[2:] = aim - self.point[2:] - self.ratios * step[:2]
+        return wb_step, step, 1 / max(-(step / self.point).min(), 1e-9)

@@ -15,7 +15,7 @@ objective, and the method cannot cycle.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable
 
 import numpy as np
 
@@ -47,111 +47,107 @@ class ActiveSet:
         self.qp, self.beta, self.free = qp, beta, free
         self.unit = NOISE * qp.arithmetic.unit
         self.target = qp.y  # the margins to aim at
+        self.tell: Callable[[Step], object] | None = None
         (support,) = beta.nonzero()
         self.image = qp.lift(support, beta[support]) if image is None else image
-        self._refresh()
+        self.refresh()
+
+    @classmethod
+    def cold(cls, qp: QP) -> ActiveSet:
+        return cls(qp, np.full(qp.n, qp.zero), np.arange(0))
 
     @classmethod
     def near(cls, qp: QP, beta: Array, free: Array, image: Array | None = None) -> ActiveSet:
         """Start from a β in the box, whose sum may be a little off, and a guess at the free set."""
-        (inside,) = np.nonzero((qp.lo < beta) & (beta < qp.hi))
-        state = cls(qp, beta, np.intersect1d(free, inside), image)
+        inside = (qp.lo < beta) & (beta < qp.hi)
+        state = cls(qp, beta, free[inside[free]], image)
         surplus = beta.sum() if qp.balanced else 0
         if abs(surplus) > qp.arithmetic.unit * abs(beta).sum():
-            # Take it from the heavier class: from free rows first, so that the partition stands.
-            (heavy,) = np.nonzero(beta * surplus > 0)
-            heavy = heavy[np.argsort(~np.isin(heavy, inside), kind="stable")]
+            # Take it from the heavier class: from rows inside the box first, so that the partition stands.
+            heavy = np.concatenate(
+                [np.flatnonzero((beta * surplus > 0) & part) for part in (inside, ~inside)]
+            )
             size = abs(beta[heavy])
-            cut = np.minimum(np.maximum(abs(surplus) - (np.cumsum(size) - size), qp.zero), size)
+            cut = np.minimum(abs(surplus) - (np.cumsum(size) - size), size)
             rows, change = heavy[cut > 0], -(qp.y[heavy] * cut)[cut > 0]
             beta[rows] += change
             state.image = state.image + qp.lift(rows, change)
             state.free = state.free[beta[state.free] != 0]
-            state._refresh()
+            state.refresh()
         return state
 
-    def aim(self, target: Array) -> None:
-        self.target = target
-        self._refresh()
-
-    def run(self) -> Iterator[Step]:
+    def run(self) -> None:
         """Pivot until β is optimal."""
         try:
-            yield from self._settle()
+            self._settle()
         except (Stalled, np.linalg.LinAlgError):  # the guessed free set is singular, so build one up
             self.free = self.free[:0]
-            self._refresh()
+            self.refresh()
         for _ in range(20 * self.qp.n + 100):  # exact arithmetic needs no limit, but rounding does
-            row = self._worst_violator()
-            if row is not None:
-                yield from self._enter(row)
+            excess = self._violations()
+            j = int(excess.argmax())
+            if excess[j] > 0:
+                self._enter(j)
             elif self._settled():
                 return
             else:
-                yield from self._settle()
+                self._settle()
         raise Stalled
 
-    def objective(self) -> float:
-        """The dual objective, in its usual sign."""
-        return to_float(dual_objective(self.beta @ (self.target - self.r), self.qp.y * self.beta))
-
-    def _refresh(self) -> None:
+    def refresh(self) -> None:
+        """Bring r, b and the size of their rounding noise up to date."""
         qp = self.qp
         qp.arithmetic.spend(PIVOT_COST + 20 * qp.n * qp.arithmetic.cost)
         self.r = self.target - qp.values(self.image)
         if qp.problem.squared:
             self.r -= qp.ridge * self.beta
-        self.b = self.r[self.free].sum() / len(self.free) if qp.balanced and len(self.free) else qp.zero
-        self.noise = self.unit * (qp.magnitudes(self.image, self.beta) + 1 + abs(self.b))
+        if not qp.balanced:
+            self.b = qp.zero
+        elif len(self.free):
+            self.b = self.r[self.free[0]]
+        else:
+            self.b = (self.r[self.beta < qp.hi].max() + self.r[self.beta > qp.lo].min()) / 2
+        self.noise = self.unit * (qp.magnitudes(self.image, self.beta) + (1 + abs(self.b)))
 
-    def _worst_violator(self) -> int | None:
-        qp, r = self.qp, self.r
-        can_rise, can_fall = self.beta < qp.hi, self.beta > qp.lo
-        if qp.balanced and not len(self.free):
-            # No row fixes b, and one row cannot move alone: take the pair that disagrees most.
-            i, j = np.where(can_rise, r, -math.inf).argmax(), np.where(can_fall, r, math.inf).argmin()
-            if not r[i] - r[j] > self.noise[i] + self.noise[j]:
-                return None
-            self.free, self.b = np.array([i]), r[i]
-            return int(j)
-        pull = r - self.b
-        excess = (abs(pull) - 4 * self.noise) * np.where(pull > 0, can_rise, can_fall)
-        excess[self.free] = 0
-        j = excess.argmax()
-        return int(j) if excess[j] > 0 else None
+    def _violations(self) -> Array:
+        """How far each held row is from the optimality condition, beyond rounding noise."""
+        pull = self.r - self.b
+        pull[self.free] = self.qp.zero
+        movable = self.beta != np.where(pull > 0, self.qp.hi, self.qp.lo)
+        return np.asarray((abs(pull) - 4 * self.noise) * movable)
 
-    def _enter(self, j: int) -> Iterator[Step]:
+    def _enter(self, j: int) -> None:
         """Move βⱼ until row j is on the margin or at a bound. Free rows that block the way leave."""
-        qp = self.qp
-        sign = 1 if self.r[j] > self.b else -1
-        margin = to_float(1 - qp.y[j] * (self.r[j] - self.b))
-        why = f"row {qp.problem.active[j]} has y f = {margin:.6g} " + (
-            "< 1, so its alpha rises" if margin < 1 else "> 1, so its alpha falls"
-        )
-        while len(self.free) or not qp.balanced:
-            rows = np.append(self.free, j)
-            column = qp.kernel(rows, rows[-1:])
-            own, column[-1] = column[-1, 0] + qp.ridge[j], qp.zero + 1
-            z = qp.solve(self.free, -sign * column)[:, 0]
-            curvature = own + sign * (column[:, 0] @ z)
-            direction = np.append(z[:-1], qp.zero + sign)
-            slope = sign * (self.r[j] - self.b)
-            if not slope > 0:
-                raise Stalled
+        qp, sign = self.qp, 1 if self.r[j] > self.b else -1
+        if qp.balanced and not len(self.free):
+            # Σβ = 0 lets no row move alone, so pair it with the one that pulls hardest the other way.
+            partners = np.flatnonzero(self.beta != (qp.lo if sign > 0 else qp.hi))
+            self._anchor(int(partners[(sign * self.r[partners]).argmin()]))
+        while (slope := sign * (self.r[j] - self.b)) > 0:
+            rows = np.concatenate([self.free, [j]])
+            direction, curvature = qp.edge(rows)
+            direction = sign * direction
             flat = curvature <= self.unit * (qp.roots[rows] @ abs(direction)) ** 2
             if flat and qp.problem.hard and self._only_grows(rows, direction):
                 raise Unbounded(rows, direction)
             left = self._move(rows, direction, slope / curvature if curvature > 0 else math.inf)
-            if flat and not len(left):  # the step's length was set by rounding
-                raise Stalled
-            done = j in left or not len(left)
-            self.free = np.append(self.free, j) if not len(left) else self.free
-            self._refresh()
-            yield self._step([] if len(left) else [j], left, why)
-            if done:
+            if not left:
+                if flat:  # the step's length was set by rounding
+                    raise Stalled
+                self.free = rows
+            self.refresh()
+            if self.tell:
+                self._report(self._motive(j, sign, slope), [] if left else [j], left)
+            if not left or j in left:
                 return
-        self.free = np.array([j])  # every other free row has left, so row j now fixes b
-        self._refresh()
+            if qp.balanced and not len(self.free):
+                return self._anchor(j)
+
+    def _anchor(self, i: int) -> None:
+        """Put a first row on the margin, which takes only the choice of b."""
+        self.free, self.b = np.array([i]), self.r[i]
+        if self.tell:
+            self._report(f"no row is free, so row {self.qp.problem.active[i]} sets b", [i], [])
 
     def _only_grows(self, rows: Array, direction: Array) -> bool:
         """Whether no α falls along the direction, apart from rounding."""
@@ -159,49 +155,55 @@ class ActiveSet:
         return bool(fall**2 <= self.unit * abs(direction).max() ** 2)
 
     def _settled(self) -> bool:
-        return bool((abs(self.r[self.free] - self.b) <= self.noise[self.free]).all())
+        return bool(
+            (abs(self.r[self.free] - self.b) <= self.noise[self.free] + self.noise[self.free[:1]]).all()
+        )
 
-    def _settle(self) -> Iterator[Step]:
+    def _settle(self) -> None:
         """Put the free rows on the margin by Newton steps, after a warm start or to undo rounding."""
         refinements = 0
         while len(self.free):
             rows = self.free
             right = np.append(self.r[rows] - self.b, -self.beta.sum())
-            left = self._move(rows, self.qp.solve(rows, right[:, None])[:-1, 0], 1)
-            self._refresh()
-            if len(left):
-                yield self._step([], left, "the free rows move onto the margin")
-            elif self._settled():
+            left = self._move(rows, self.qp.solve(rows, right)[:-1], 1)
+            self.refresh()
+            if left and self.tell:
+                self._report("the free rows move towards the margin", [], left)
+            if not left and self._settled():
                 return
-            elif (refinements := refinements + 1) > MAX_REFINEMENTS:
+            refinements += not left
+            if refinements > MAX_REFINEMENTS:
                 raise Stalled
 
-    def _move(self, rows: Array, direction: Array, length: Number) -> Array:
+    def _move(self, rows: Array, direction: Array, length: Number) -> list[int]:
         """Step along the direction, but no further than the box allows. Returns the rows that hit it."""
-        qp = self.qp
+        qp, beta = self.qp, self.beta[rows]
         bound = np.where(direction > 0, qp.hi[rows], qp.lo[rows])
-        (limited,) = np.nonzero((direction != 0) & (qp.bounded | (bound == 0)))
-        room = (bound[limited] - self.beta[rows[limited]]) / direction[limited]
-        length = min(length, room.min(initial=math.inf))
-        if not length < math.inf or (direction != direction).any():
+        (limited,) = (direction if qp.bounded else direction * (bound == 0)).nonzero()
+        room = (bound[limited] - beta[limited]) / direction[limited]
+        length = room.min(initial=length)
+        if not length < math.inf:
             raise Stalled
-        hit = limited[room <= length * (1 + self.unit)]
-        self.image = self.image + qp.lift(rows, length * direction)
-        self.beta[rows] += length * direction
+        step, hit = length * direction, limited[room <= length * (1 + self.unit)]
+        self.image = self.image + qp.lift(rows, step)
+        self.beta[rows] = beta + step
+        if not len(hit):
+            return []
         self.beta[rows[hit]] = bound[hit]
-        if len(hit):
-            self.free = np.delete(self.free, hit[hit < len(self.free)])
-        return np.asarray(rows[hit])
+        left: list[int] = rows[hit].tolist()
+        self.free = np.array([i for i in self.free.tolist() if i not in left], int)
+        return left
 
-    def _step(self, entered: list[int], left: Array, why: str) -> Step:
-        active = self.qp.problem.active
-        ends = [f"; row {active[i]} reaches alpha = {'C' if self.beta[i] else 0}" for i in left]
-        reason = why + ("".join(ends) or " until it is on the margin")
-        return Step(
-            "pivot",
-            self.objective(),
-            None,
-            tuple(active[entered].tolist()),
-            tuple(active[left].tolist()),
-            reason,
-        )
+    def _motive(self, j: int, sign: int, slope: Number) -> str:
+        margin = to_float(1 - self.qp.y[j] * sign * slope)
+        change = "< 1, so its alpha rises" if sign == self.qp.y[j] else "> 1, so its alpha falls"
+        return f"row {self.qp.problem.active[j]} has y f = {margin:.6g} {change}"
+
+    def _report(self, motive: str, entered: list[int], left: list[int]) -> None:
+        assert self.tell
+        names = self.qp.problem.active
+        events = [f"row {names[i]} is on the margin" for i in entered]
+        events += [f"row {names[i]} reaches alpha = {'C' if self.beta[i] else 0}" for i in left]
+        objective = to_float(dual_objective(self.beta @ (self.target - self.r), abs(self.beta)))
+        moved = tuple(names[entered].tolist()), tuple(names[left].tolist())
+        self.tell(Step("pivot", objective, None, *moved, "; ".join([motive, *events])))

@@ -16,11 +16,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arithmetic import Arithmetic, Array
+from .arithmetic import Arithmetic, Array, Number
 from .problem import MAX_GRAM_ROWS, Problem
 
 CACHE_ENTRIES = 2**27  # kernel values that are kept: 1 GiB as float64
-BATCH = 256  # kernel rows that are computed at once
+BATCH = 32  # kernel rows that are computed at once
 
 
 class QP:
@@ -65,21 +65,30 @@ class QP:
         return H
 
     def solve(self, rows: Array, right: Array) -> Array:
-        """Solve H·δ + b = r on some rows, with Σδ = s. The columns hold (r, s) and then (δ, b)."""
-        return solve_bordered(self.hessian(rows), right, self.balanced, self.arithmetic)
+        """Solve H·δ + b = r on some rows, with Σδ = s. `right` is (r, s), and the result is (δ, b)."""
+        return self.solve_bordered(self.hessian(rows), right)
 
+    def solve_bordered(self, H: Array, right: Array) -> Array:
+        """`solve` for a given H. Where there is no balance to keep, b = 0."""
+        m = len(H)
+        M = np.full((m + 1, m + 1), self.zero + self.balanced)
+        M[:m, :m], M[m, m] = H, self.zero + (not self.balanced)
+        solution = self.arithmetic.solve(M, right)
+        solution[m] *= self.balanced
+        return solution
 
-def solve_bordered(H: Array, right: Array, balanced: bool, arithmetic: Arithmetic) -> Array:
-    """Solve H·δ + b = r with Σδ = s, or with b = 0 if there is no balance to keep."""
-    m, zero = len(H), arithmetic.number(0)
-    M = np.empty((m + 1, m + 1), H.dtype)
-    M[:m, :m] = H
-    M[m], M[:, m] = zero + balanced, zero + balanced
-    M[m, m] = zero + (not balanced)
-    solution = arithmetic.solve(M, right)
-    if not balanced:
-        solution[m] = zero
-    return solution
+    def edge(self, rows: Array) -> tuple[Array, Number]:
+        """How β moves on these rows when the last rises by 1 and the others stay on the margin; and δᵀHδ."""
+        one, last = self.zero + 1, rows[-1:]
+        if self.problem.squared:  # there may be too many rows for a matrix
+            H, column = None, self.kernel(rows, last)[:, 0]
+        else:
+            H = self.hessian(rows)
+            column = H[-1]
+        own, column[-1] = column[-1] + self.ridge[last[0]], one
+        direction = self.solve(rows[:-1], -column) if H is None else self.solve_bordered(H[:-1, :-1], -column)
+        curvature, direction[-1] = own + column @ direction, one
+        return direction, curvature
 
 
 class LinearQP(QP):
@@ -96,7 +105,7 @@ class LinearQP(QP):
             X = X - self.origin
         if problem.intercept == "penalized":
             X = np.column_stack([X, np.ones(self.n)])
-        self.X = arithmetic.array(X)
+        self.X, self.ones = arithmetic.array(X), abs(self.y)
         self.roots = arithmetic.array(np.sqrt(np.einsum("ij,ij->i", X, X)).clip(max=1e300))
         self.widths = arithmetic.array(np.maximum(X.max(axis=0), -X.min(axis=0)))
 
@@ -110,7 +119,7 @@ class LinearQP(QP):
         return np.asarray(self.arithmetic.dot(self.X, image))
 
     def magnitudes(self, image: Array, beta: Array) -> Array:
-        return np.full(self.n, self.widths @ abs(image))
+        return self.ones * (self.widths @ abs(image))
 
     def solve(self, rows: Array, right: Array) -> Array:
         d = self.X.shape[1]
@@ -124,7 +133,7 @@ class LinearQP(QP):
         M[np.diag_indices(d + (not self.balanced))] += one
         reduced[d] -= right[-1] * self.balanced
         wb = self.arithmetic.solve(M, reduced)
-        return np.vstack([(right[:-1] - dot(Z, wb)) / self.ridge[rows, None], wb[d]])
+        return np.append((right[:-1] - dot(Z, wb)) / self.ridge[rows], wb[d])
 
 
 class KernelQP(QP):
@@ -149,7 +158,7 @@ class KernelQP(QP):
         if len(rows) > size:
             return np.asarray(self.lift(rows[:size], beta[:size]) + self.lift(rows[size:], beta[size:]))
         held = self.owner[self.line[rows]] == rows
-        spare = np.setdiff1d(np.arange(len(rows)), self.line[rows[held]], assume_unique=True)
+        (spare,) = np.nonzero(np.bincount(self.line[rows[held]], minlength=len(rows)) == 0)
         new = rows[~held]
         self.line[new], self.owner[spare[: len(new)]] = spare[: len(new)], new
         for i in range(0, len(new), BATCH):

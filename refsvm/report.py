@@ -17,7 +17,7 @@ class Condition(NamedTuple):
     worst_rows: tuple[int, ...] = ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Report:
     """The verdict on one answer. It is true if the answer passes, and prints as a table."""
 
@@ -47,11 +47,11 @@ class Report:
     def __bool__(self) -> bool:
         return self.ok
 
-    def __str__(self) -> str:
-        table = [("condition", "formula", "residual", "tol", "", "worst rows")]
+    def __repr__(self) -> str:
+        table = [("condition", "formula", "residual", "tol", "result", "worst rows")]
         for name, formula, residual, failed, rows in self.conditions:
             mark = "FAIL" if failed else "ok" if residual <= self.tol else "?" if self.undecided else "ok*"
-            worst = " ".join(map(str, rows))
+            worst = " ".join(map(str, rows)) if residual > self.tol / 1000 else ""  # below that, it is noise
             table.append((name, formula, f"{residual:.1e}", f"{self.tol:g}", mark, worst))
         widths = [max(map(len, cells)) for cells in zip(*table, strict=True)]
         verdict = "FAIL" if self.failed else f"UNDECIDED: {self.undecided}" if self.undecided else "PASS"

@@ -27,6 +27,10 @@ class Step(NamedTuple):
     left: tuple[int, ...] = ()  # rows that went to a bound
     reason: str = ""
 
+    def __str__(self) -> str:
+        gap = "" if self.gap is None else f"gap {self.gap:.1e}"
+        return "  ".join(filter(None, [self.kind, f"objective {self.objective:<10.6g}", gap, self.reason]))
+
 
 class ExactAnswer(NamedTuple):
     """The optimum in fractions. `w` is None unless the kernel is linear."""
@@ -35,6 +39,12 @@ class ExactAnswer(NamedTuple):
     w: tuple[Fraction, ...] | None
     b: Fraction
     objective: Fraction
+
+    def __str__(self) -> str:
+        shown = (f"({', '.join(map(str, v))})" if isinstance(v, tuple) else v for v in self)
+        return "\n".join(
+            f"{name} = {v}" for name, v in zip(self._fields, shown, strict=True) if v is not None
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -115,22 +125,23 @@ class Solution:
 
     def table(self) -> str:
         """Each row's α, margin, slack and role."""
-        rows = zip(self.problem.y, self.alpha, self.margins, self.slack, self.roles, strict=True)
+        margins = self.margins.round(9) + 0.0  # without rounding noise or −0
+        rows = zip(self.problem.y, self.alpha, margins, hinge_loss(margins), self.roles, strict=True)
         lines = [f"{'row':>5}{'y':>4}{'alpha':>13}{'y f(x)':>13}{'slack':>13}  role"]
         for i, (y, alpha, margin, slack, role) in enumerate(rows):
-            lines.append(f"{i:5}{y:+4.0f}{alpha:13.6g}{margin:13.6g}{round(slack, 9):13.6g}  {role}")
-        return "\n".join(lines)
+            lines.append(f"{i:5}{y:+4.0f}{alpha:13.6g}{margin:13.6g}{slack:13.6g}  {role}")
+        return "\n".join([*lines, "free: 0 < alpha < C; bound: alpha = C; outside: alpha = 0, so y f >= 1"])
 
     def __repr__(self) -> str:
-        lowest, highest = self.b_interval
-        others = f" (any b from {lowest:.6g} to {highest:.6g} is optimal)" if lowest < highest else ""
+        lowest, highest = (f"{end:.6g}" for end in self.b_interval)
+        others = f" (any b from {lowest} to {highest} is optimal)" if lowest != highest else ""
         bound = np.count_nonzero(self.roles == "bound")
         lines = {
             "objective": f"{self.objective:.10g}",
             "w": "" if self.w is None else np.array2string(self.w, 200, 6, threshold=6),
             "b": f"{self.b:.6g}{others}",
             "margin": f"{self.margin:.6g}",
-            "support vectors": f"{len(self.support)} of {len(self.alpha)}, {bound} at C",
+            "support vectors": f"{len(self.support)} of {len(self.alpha)}" + f", {bound} at C" * bool(bound),
             "KKT check": f"{'passes' if self.report else 'does not pass'} at {self.report.tol:g}",
         }
         return "\n".join([f"Solution of {self.problem}", *(f"  {k:17}{v}" for k, v in lines.items() if v)])

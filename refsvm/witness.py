@@ -45,7 +45,7 @@ def refuse_if_proved(problem: Problem, rows: Array, direction: Array) -> None:
         _refuse_if_null(problem, rows, M, exact.array(direction), exact)
         ones = np.full((int(problem.intercept != "none"), len(rows)), Fraction(1))
         system, j = np.vstack([ones, M]), abs(direction).argmax()
-        rest = exact.solve(np.delete(system, j, axis=1), -system[:, [j]])[:, 0]
+        rest = exact.solve(np.delete(system, j, axis=1), -system[:, j])
         _refuse_if_null(problem, rows, M, np.insert(rest, j, Fraction(1)), exact)
     except (np.linalg.LinAlgError, OutOfBudget):
         pass  # nothing is proved, and the solver goes on with more digits

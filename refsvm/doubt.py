@@ -1,0 +1,53 @@
+"""Decide whether an answer needs more digits.
+
+A small gap does not settle that, since it bounds the error in w only by its square root. So disturb
+the free rows' system by as much as rounding does, and see how far its solution moves.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .arithmetic import Array
+from .pivots import NOISE, ActiveSet
+from .qp import LinearQP
+
+FORWARD_TOL = 1e-7  # the estimated error that is accepted in decision values and in w, relative to each
+SAFETY = 100  # one disturbance can underestimate; a small problem can afford to allow for that
+
+
+def in_doubt(state: ActiveSet, small: bool) -> bool:
+    """Whether rounding may have moved the answer or, in a small problem, decided a tie."""
+    qp, arithmetic = state.qp, state.qp.arithmetic
+    if not arithmetic.unit:
+        return False
+    beta_error, image_error, error = _forward_errors(state)
+    limit = arithmetic.number(FORWARD_TOL / SAFETY if small else FORWARD_TOL)
+    if not (error <= limit * np.maximum(abs(qp.y - state.r + state.b), 1)).all():
+        return True
+    if isinstance(qp, LinearQP) and image_error.max() > limit * abs(state.image).max():
+        # That is no loss if w is 0 to within rounding, which only exact arithmetic could improve on.
+        return small or bool(qp.widths @ (image_error + abs(state.image)) > limit / SAFETY)
+    if not small or (arithmetic.dtype is object and not qp.problem.rational):
+        return False  # the error is small on either side of a tie
+    held_on_margin = abs(state.r - state.b) <= 10 * SAFETY * error
+    held_on_margin[state.free] = False
+    beta, lo, hi = state.beta[state.free], qp.lo[state.free], qp.hi[state.free]
+    room = np.minimum(beta - lo, hi - beta) if qp.bounded else abs(beta)
+    return bool(held_on_margin.any() or (room <= 10 * SAFETY * beta_error).any())
+
+
+def _forward_errors(state: ActiveSet) -> tuple[Array, Array, Array]:
+    """Estimated errors in the free rows' β, in the image, and in every decision value."""
+    qp, free, unit = state.qp, state.free, state.qp.arithmetic.unit
+    wobble = qp.arithmetic.array(np.cos(np.arange(len(free) + len(state.image)) ** 2.0))
+    rounding, drift = state.noise / NOISE, unit * abs(state.beta).sum()
+    # The linear kernel's w is updated apart from β, and drifts from Σβx.
+    image = wobble[len(free) :] * (drift * qp.widths if isinstance(qp, LinearQP) else qp.zero)
+    shift = np.array([qp.zero])
+    if len(free):
+        shift = qp.solve(
+            free, np.append(wobble[: len(free)] * rounding[free] - qp.values(image)[free], qp.zero)
+        )
+        image = image + qp.lift(free, shift[:-1])
+    return abs(shift[:-1]) + drift, abs(image), abs(qp.values(image) + shift[-1]) + rounding
