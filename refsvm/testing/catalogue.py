@@ -76,21 +76,22 @@ def all_names() -> list[str]:
 
 
 def _clouds(
-    seed: int, n: int = 40, positives: int = 14, d: int = 3, apart: float = 1.0
+    seed: int, n: int = 40, positives: int = 14, d: int = 6, apart: float = 0.6
 ) -> tuple[Array, Array]:
     """Two overlapping clouds: unbalanced, off-centre and with no two features alike. Row 0 is positive."""
     random = np.random.RandomState(seed)
     y = np.append(1, random.permutation(np.where(np.arange(1, n) < positives, 1, -1)))
     towards, widths, centre = (
-        np.resize(v, d) for v in ([0.7, -0.5, 0.3], [0.8, 1.5, 0.5], [1.5, -1.0, 0.75])
+        np.resize(v, d)
+        for v in ([0.7, -0.5, 0.3, 0.0, -0.2], [0.8, 1.5, 0.5, 0.3], [1.5, -1.0, 0.75, 0.0, 0.5, -0.25])
     )
     return ((random.standard_normal((n, d)) + apart * np.outer(y, towards)) * widths + centre).round(2), y
 
 
 def _separable(seed: int, gap: float, n: int = 30) -> tuple[Array, Array]:
     """Classes on either side of a plane through the origin, so that every formulation separates them."""
-    X, _ = _clouds(seed, n)
-    normal = np.array([0.6, 0.8, 0.0])
+    X, _ = _clouds(seed, n, d=5)
+    normal = np.array([0.6, 0.8, 0.0, 0.0, 0.0])
     y = np.where(X @ normal > 0, 1, -1)
     return (X + gap * np.outer(y, normal)).round(2), y
 
@@ -101,11 +102,11 @@ def _basic(kernel: str) -> Iterator[Recipe]:
     yield "negative-first", X, -y, 0.5, {}
     yield "small-C", *_clouds(1, positives=17), 2.0**-4, {}
     yield "large-C", *_clouds(2, apart=0.5), 16.0, {}
-    yield "unbalanced", *_clouds(3, positives=7, apart=1.5), 2.0, {}
+    yield "unbalanced", *_clouds(3, positives=7, apart=0.8), 2.0, {}
     yield "no-free-vector", *_clouds(4, n=20, positives=10), 2.0**-7, {}
     X, y = _clouds(5, n=16, positives=6)
     yield "duplicates", np.vstack([X, X, X[:3]]), np.concatenate([y, y, -y[:3]]), 0.5, {}
-    yield "separable", *_separable(6, 0.3), 2.0, {}
+    yield "separable", *_separable(6, 0.2), 0.5, {}
     yield "hard-margin", *_separable(7, 0.4), HARD, {}
     X, y = _clouds(8)
     weights = np.resize([0.25, 4.0, 1.0, 0.5, 2.0], len(y))
@@ -116,10 +117,10 @@ def _basic(kernel: str) -> Iterator[Recipe]:
         yield "three-points", [[-2.0], [1.0], [1.0]], [1, -1, 1], 1.0, {}
         yield "wide", *_clouds(9, n=12, positives=5, d=20, apart=0.3), 2.0**-4, {}
         X, y = _clouds(10)
-        yield "off-centre", X + [2, -3, 1], y, 0.5, {}  # noqa: RUF005 (an array)
+        yield "off-centre", X + np.array([2, -3, 1, 0, -1, 2]), y, 0.5, {}
         yield "features-x1000", (1000 * X).round(), y, 2.0**-17, {}
-        yield "C-1024", *_clouds(11, n=24, positives=10, d=2), 1024.0, {}
-        yield "narrow-margin", *_separable(12, 0.03), 256.0, {}
+        yield "C-1024", *_clouds(11, n=24, positives=10, d=2, apart=1.0), 1024.0, {}
+        yield "narrow-margin", *_separable(16, 0.01, n=60), 32.0, {}
     elif kernel == "poly":
         yield "cubic", *_clouds(9), 0.25, {"kernel": Polynomial(3, 0.125, 0.5)}
         yield "homogeneous", *_clouds(10), 0.5, {"kernel": Polynomial(2, 0.5, 0.0)}
@@ -129,7 +130,7 @@ def _basic(kernel: str) -> Iterator[Recipe]:
 
 
 def _stress(kernel: str) -> Iterator[Recipe]:
-    X, y = _clouds(20, n=24, positives=10)
+    X, y = _clouds(20, n=24, positives=10, d=3)
     S, t = _separable(21, 0.3, n=20)
     for power in (2, 3, 4, 6, 9)[: 3 if kernel == "poly" else 5]:
         yield f"offset-1e{power}", X + 10.0**power, y, 1.0, {}

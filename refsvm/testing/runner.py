@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import traceback
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
@@ -154,7 +155,11 @@ def _fails_alike(attempt: Callable[[Case], CaseResult], original: CaseResult, pr
     result = attempt(Case(original.name, problem))
     if isinstance(result.error, TimeoutError):
         raise result.error
-    return result.status == "failed" and _kind(result) == _kind(original)
+    if result.status != "failed":
+        return False
+    if _kind(original) == "":  # with no diagnosis to keep, any answer that was measured and failed will do
+        return result.verdict is not None and not math.isnan(result.verdict.excess)
+    return _kind(result) == _kind(original)
 
 
 def _valid_expectations(expected: Mapping[str, str]) -> Mapping[str, str]:

@@ -12,6 +12,7 @@ from ..arithmetic import OutOfBudget
 from ..errors import NotConverged, NotSeparable
 from ..problem import Problem
 from .answer import Answer, Parts, judgeable, read
+from .claim import Claim
 from .comparison import Comparison
 from .diagnoses import Diagnosis, diagnose, wrong_b
 from .optimum import Optimum
@@ -85,9 +86,9 @@ def judge(problem: Problem, answer: Answer, *, tol: float = 1e-6) -> Verdict:
         return _unjudged(
             tol, "undecided", "undecided: refsvm could not verify an optimum within its work budget"
         )
-    reasons = tuple(finding.text for finding in found.findings if finding.error > tol)
+    reasons = tuple(finding.text for finding in found.failed)
     explain_failure = partial(diagnose, optimum, parts, tol) if reasons else Diagnosis
-    return Verdict(not reasons, tol, found.excess, reasons, *_unchecked(found), explain_failure)
+    return Verdict(not reasons, tol, found.excess, reasons, *_unchecked(found.claim), explain_failure)
 
 
 def assert_optimal(problem: Problem, answer: Answer, *, tol: float = 1e-6) -> Verdict:
@@ -113,20 +114,22 @@ def _unjudged(tol: float, cause: str, text: str) -> Verdict:
 def _malformed(problem: Problem, parts: Parts, flaws: dict[str, str], tol: float) -> Diagnosis:
     text = "; ".join(flaws.values())
     if flaws.keys() == {"b"} and judgeable(parts) and judge(problem, Answer(**parts), tol=tol):
-        return Diagnosis("b", f"{wrong_b(Optimum(problem), None).text}, but {text}")
+        return Diagnosis("b", f"{wrong_b(Optimum(problem), parts).text}, but {text}")
     return Diagnosis("malformed", f"malformed answer: {text}")
 
 
-def _unchecked(found: Comparison) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The parts that were neither given nor implied, and what that means for the verdict."""
-    given, problem = found.parts.keys(), found.problem
-    missing = {}
-    if "alpha" not in given:
-        missing["alpha"] = ""
+def _unchecked(claim: Claim) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The parts that the verdict does not vouch for, and what that means."""
+    given, problem, model = claim.parts.keys(), claim.problem, claim.model
+    missing = {} if "alpha" in given else {"alpha": ""}
     if problem.intercept != "none" and not given & {"b", "decision"}:
         missing["b"] = "the objective is taken at the best b"
-    if not given & {"alpha", "w"}:
+    if model is None:
         missing["w"] = "decision values give only a lower bound on |w|, and so on the objective"
-    if found.blurred > max(found.tol, 1e-4):
-        missing["decision"] = f"the answer's digits fix its decision values only to {found.blurred:.1g}"
+        if claim.has_b and problem.intercept != "none":
+            missing["b"] = "b is checked only as far as decision values away from the origin can show it"
+    elif "decision" not in given:
+        blur = model.blur[problem.active].max() + model.drift * claim.has_b
+        if blur > math.sqrt(claim.tol):
+            missing["decision"] = f"the digits of {model.source} fix the decision values only to {blur:.1g}"
     return tuple(missing), tuple(filter(None, missing.values()))
