@@ -35,6 +35,5 @@ def pytest_terminal_summary(terminalreporter, config):
         totals[group] += count
     for group, total in sorted(totals.items()):
         refused, inseparable = OUTCOMES[group, "refused"], OUTCOMES[group, "not separable"]
-        terminalreporter.line(
-            f"{group:22}{total:8,} calls{inseparable:7,} not separable{refused:6,} refused ({refused / total:.2%})"
-        )
+        counts = f"{total:8,} calls{inseparable:7,} not separable{refused:6,} refused"
+        terminalreporter.line(f"{group:22}{counts} ({refused / total:.2%})")

@@ -11,6 +11,7 @@ from textbook import (
     W_TOL,
     Point,
     assert_close,
+    assert_optimal,
     assert_same_w,
     decimals,
     decisions,
@@ -231,25 +232,13 @@ def test_a_soft_margin_on_ordinary_data_is_never_refused(problem):
     assert solve_dual(problem).report.ok
 
 
-@precisely
-def assert_optimal(problem):
-    solution = solve(problem)
-    point = Point.of(solution)
-    assert abs(point.P - point.D) <= GAP_TOL * point.P
-    assert (solution.alpha >= 0).all() and (problem.squared or (solution.alpha <= problem.costs).all())
-    assert abs(point.alpha - point.feasible).sum() <= GAP_TOL * point.alpha.sum()
-    assert (point.margins[point.alpha > 0] <= 1 + F_TOL).all()
-    assert (point.margins[(solution.alpha < problem.costs) & (not problem.squared)] >= 1 - F_TOL).all()
-    assert_close(decisions(solution), point.f, F_TOL)
-
-
 @examples(0.02)
 @given(problems(kernels=["linear"], min_rows=65, max_rows=300))
 def test_optimality_after_the_linear_block_phase(problem):
-    assert_optimal(problem)
+    assert_optimal(solve(problem))
 
 
 @examples(0.01)
 @given(problems(kernels=["poly", "rbf", "precomputed", "callable"], min_rows=65, max_rows=300, decades=3))
 def test_optimality_after_the_kernel_block_phase(problem):
-    assert_optimal(problem)
+    assert_optimal(solve(problem))

@@ -1,4 +1,4 @@
-"""The textbook's formulas, written again for the tests. Nothing here calls the checker or refsvm's kernels."""
+"""The textbook's formulas, written again for the tests. Nothing here calls the checker or the kernels."""
 
 import decimal
 import functools
@@ -47,26 +47,32 @@ def decimals(values):
     return np.frompyfunc(convert, 1, 1)(np.asarray(values, object))
 
 
+def gram(problem, columns, number=decimals, digits=80):
+    """K(xᵢ, xⱼ) for every training row i and some j. `digits` is for RBF's exponential."""
+    kernel = problem.kernel
+    if problem.linear or isinstance(kernel, Polynomial):
+        X = number(problem.X)
+        K = X @ X[columns].T
+        return K if problem.linear else (number(kernel.gamma) * K + number(kernel.coef0)) ** kernel.degree
+    if isinstance(kernel, RBF):
+        X = decimals(problem.X)
+        E = -Decimal(kernel.gamma) * ((X[:, None] - X[columns]) ** 2).sum(axis=2)
+        return number(np.frompyfunc(decimal.Context(digits, Emin=-999).exp, 1, 1)(E))
+    return number(
+        (problem.X if isinstance(kernel, Precomputed) else kernel(problem.X, problem.X))[:, columns]
+    )
+
+
 def expand(problem, beta, number=decimals):
     """Σⱼ βⱼ·K(xᵢ, xⱼ) for every training row i."""
-    kernel, (used,) = problem.kernel, beta.nonzero()
+    (used,) = beta.nonzero()
     if not len(used):
         return beta
     if problem.linear:
         X = number(problem.X)
         return X @ (beta[used] @ X[used])
-    if isinstance(kernel, Polynomial):
-        X = number(problem.X)
-        K = (number(kernel.gamma) * (X @ X[used].T) + number(kernel.coef0)) ** kernel.degree
-    elif isinstance(kernel, RBF):
-        X = decimals(problem.X)
-        E = -Decimal(kernel.gamma) * ((X[:, None] - X[used]) ** 2).sum(axis=2)
-        # exp is slow, so it gets 30 digits more than the sum can cancel.
-        context = decimal.Context(30 + len(str(int(abs(beta).sum()))), Emin=-999)
-        K = number(np.frompyfunc(context.exp, 1, 1)(E))
-    else:
-        K = number((problem.X if isinstance(kernel, Precomputed) else kernel(problem.X, problem.X))[:, used])
-    return K @ beta[used]
+    # exp is slow, so it gets just 30 digits more than the sum can cancel.
+    return gram(problem, used, number, 30 + len(str(int(abs(beta).sum())))) @ beta[used]
 
 
 class Point:
@@ -139,7 +145,8 @@ def solve(problem, **options):
     """Solve a drawn problem. One without an answer is dropped, but only after its excuse is checked."""
     note(source(problem))
     small = len(problem.y) <= 40
-    group = f"{getattr(problem.kernel, '__name__', type(problem.kernel).__name__)[:12]}, n {'<=' if small else '>'} 40"
+    kernel = type(problem.kernel).__name__.replace("function", "callable")
+    group = f"{kernel}, n {'<=' if small else '>'} 40"
     try:
         solution = solve_dual(problem, **options)
     except NotSeparable as error:
@@ -199,3 +206,15 @@ def assert_same_w(problem, actual, wanted, tol=2 * W_TOL):
     ):
         return
     assert abs(problem.X[problem.active] @ np.array([actual, wanted]).T).max() <= 1e-9
+
+
+@precisely
+def assert_optimal(solution):
+    """The gap, the box, the balance and each row's side of the margin."""
+    problem, point = solution.problem, Point.of(solution)
+    assert abs(point.P - point.D) <= GAP_TOL * point.P
+    assert (solution.alpha >= 0).all() and (problem.squared or (solution.alpha <= problem.costs).all())
+    assert abs(point.alpha - point.feasible).sum() <= GAP_TOL * point.alpha.sum()
+    assert (point.margins[point.alpha > 0] <= 1 + F_TOL).all()
+    assert (point.margins[(solution.alpha < problem.costs) & (not problem.squared)] >= 1 - F_TOL).all()
+    assert_close(decisions(solution), point.f, F_TOL)

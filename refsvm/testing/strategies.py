@@ -71,9 +71,9 @@ def sample_weights(draw: st.DrawFn, y: Array) -> Array:
 
 
 def magnitudes(decades: int) -> st.SearchStrategy[float]:
-    """1, a power of ten from 10^−decades to 10^decades, or a power of two in that range."""
-    tens, twos = st.integers(-decades, decades), st.integers(-3 * decades, 3 * decades)
-    return st.just(1.0) | tens.map(lambda k: 10.0**k) | twos.map(lambda k: 2.0**k)
+    """Powers of ten from 10^−decades to 10^decades, and of eight. 1 and the two ends come most often."""
+    powers = [base**k for k in sorted(range(-decades, decades + 1), key=abs) for base in (10.0, 8.0)]
+    return st.sampled_from([1.0] * decades + powers + [10.0**-decades, 10.0**decades] * (decades // 3))
 
 
 @st.composite
@@ -113,7 +113,7 @@ def problems(
     else:
         X = X * scale
     if name != "precomputed" and draw(st.sampled_from((False, False, True))):
-        X = X + max_offset / 10.0 ** draw(st.integers(0, 9))
+        X = X + max_offset / draw(st.sampled_from((1e9, 1e7, 1e5, 1e3, 10, 1, 1)))
     if name in ("precomputed", "callable"):
         X = on_grid(X, 20 if name == "precomputed" else 40)
     return Problem(

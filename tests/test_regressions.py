@@ -1,0 +1,83 @@
+"""Faults that were once in the core, each at its smallest."""
+
+import decimal
+import math
+import sys
+from decimal import Decimal
+
+import numpy as np
+import pytest
+from textbook import assert_optimal, assert_witness
+
+from refsvm import Linear, NotSeparable, Precomputed, Problem, check_kkt, primal_objective, solve_dual
+from refsvm.testing.strategies import intersection_kernel
+
+X, y = [[0, 0], [2, 2], [2, 0], [3, 0]], [-1, -1, 1, 1]
+
+
+def coarse_lattice(seed, kernel):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(-2, 3, (68, 3)) * 2.0**22
+    y = np.where(X @ rng.normal(size=3) + 2**21 > 0, 1, -1)
+    return Problem(X, y, math.inf, kernel=kernel, intercept="penalized")
+
+
+def test_a_singular_system_in_the_block_phase_is_survived():
+    problem = coarse_lattice(0, intersection_kernel)
+    with pytest.raises(NotSeparable) as caught:
+        solve_dual(problem)
+    assert_witness(problem, caught.value.witness)
+
+
+def test_a_nan_in_the_active_set_is_not_taken_for_convergence():
+    assert_optimal(solve_dual(coarse_lattice(20, Linear())))
+
+
+def test_a_stationarity_error_that_underflows_when_squared_still_fails():
+    problem = Problem([[-1e-170], [1e-170]], [-1, 1])
+    assert check_kkt(problem, [1.0, 1.0], 0.0, w=[0.0]).failed == ("stationarity",)
+
+
+def test_the_largest_float_in_an_answer_fails():
+    assert "dual_feasibility" in check_kkt(Problem(X, y), [sys.float_info.max] * 4, 0.0).failed
+    assert "duality_gap" in check_kkt(Problem(X, y), [0.5, 0.5, 1, 0], sys.float_info.max).failed
+
+
+def test_decimal_answers_are_read_outside_the_callers_context():
+    alpha = [Decimal("0.50000000001"), Decimal("0.49999999999"), Decimal(1), Decimal(0)]
+    with decimal.localcontext(decimal.Context(3, traps=list(decimal.Context().traps))) as context:
+        assert check_kkt(Problem(X, y), alpha, Decimal(-1)).ok
+        assert not any(context.flags.values())
+    assert not check_kkt(Problem(X, y), alpha, Decimal("sNaN")).ok
+
+
+def test_a_large_entry_does_not_hide_an_indefinite_block():
+    with pytest.raises(ValueError, match="positive semidefinite"):
+        Problem([[1e16, 0, 0], [0, 1, 2], [0, 2, 1]], [1, 1, -1], kernel=Precomputed())
+
+
+@pytest.mark.parametrize("labels", [["a", "a", math.nan, math.nan], [1, "1", 2, 2]])
+def test_numbers_among_text_labels_do_not_become_text(labels):
+    with pytest.raises((TypeError, ValueError), match=r"^y "):
+        Problem(X, labels)
+
+
+@pytest.mark.parametrize("row", [[1, "a"], [1, [1, 2]]])
+def test_a_bad_entry_in_a_list_is_named_by_its_row(row):
+    with pytest.raises((TypeError, ValueError), match=r"^X .*row 1"):
+        Problem([[0, 0], row], [1, -1])
+
+
+def test_writing_to_alpha_does_not_change_the_solution():
+    solution = solve_dual(Problem(X, y))
+    for array in (solution.alpha, solution.w, solution.margins):
+        if array.flags.writeable:
+            array[:] = 0
+    assert solution.support.tolist() == [0, 1, 2]
+    assert solution.w.tolist() == [1, -1]
+    assert not solution.slack.any()
+
+
+def test_primal_objective_of_the_hard_margin_is_not_nan():
+    assert primal_objective(1.0, [1.0, 2.0], math.inf) == 0.5
+    assert primal_objective(1.0, [0.5, 2.0], math.inf) == math.inf
