@@ -120,7 +120,7 @@ def _basic(kernel: str) -> Iterator[Recipe]:
         yield "off-centre", X + np.array([2, -3, 1, 0, -1, 2]), y, 0.5, {}
         yield "features-x1000", (1000 * X).round(), y, 2.0**-17, {}
         yield "C-1024", *_clouds(11, n=24, positives=10, d=2, apart=1.0), 1024.0, {}
-        yield "narrow-margin", *_separable(16, 0.01, n=60), 32.0, {}
+        yield "narrow-margin", *_separable(41, 0.01, n=60), 32.0, {}
     elif kernel == "poly":
         yield "cubic", *_clouds(9), 0.25, {"kernel": Polynomial(3, 0.125, 0.5)}
         yield "homogeneous", *_clouds(10), 0.5, {"kernel": Polynomial(2, 0.5, 0.0)}

@@ -129,7 +129,7 @@ def _other_problems(optimum: Optimum, parts: Parts, tol: float, error: float) ->
     every = {"alpha": optimum.alpha, "b": [optimum.b], "w": optimum.w, "decision": optimum.f}
     ours = {name: np.array(every[name]) for name in parts}
     for cause, text, changes in neighbours(optimum, parts):
-        if not (other := solved(problem, **changes)):
+        if not (other := solved(problem, parts.get("alpha"), **changes)):
             continue
         left = _error(other, parts, tol)
         if (

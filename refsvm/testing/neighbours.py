@@ -13,11 +13,15 @@ import numpy as np
 from ..arithmetic import Arithmetic, Array, OutOfBudget
 from ..errors import NotConverged
 from ..kernels import RBF, Formula, Linear, Polynomial
+from ..model import Model
 from ..problem import Problem
 from .answer import Parts
+from .claim import less
+from .objective import best_shift, row_gaps
 from .optimum import Optimum, length
 
 SEARCH_ROWS = 500  # the most rows for which C and gamma are searched for, as that takes dozens of trials
+PLAUSIBLE = 0.05  # five times the largest error that a diagnosis may leave
 AT_BOUND = 1e-6  # an α this close to a bound, relative to the largest α, is taken to be on it
 
 
@@ -42,9 +46,11 @@ def neighbours(optimum: Optimum, parts: Parts) -> Iterator[Neighbour]:
         yield _fitted_scale(problem, parts["alpha"])
 
 
-def solved(problem: Problem, **changes: Any) -> Optimum | None:
+def solved(problem: Problem, alpha: Array | None, **changes: Any) -> Optimum | None:
+    """The optimum of the changed problem, unless it has none or this α is plainly not it."""
     try:
-        return Optimum(problem.replace(**changes))
+        other = problem.replace(**changes)
+        return Optimum(other) if alpha is None or _plausible(other, alpha) else None
     except (NotConverged, OutOfBudget, ValueError):  # ValueError: no such problem, or no solution to it
         return None
 
@@ -63,6 +69,21 @@ def violation(problem: Problem, alpha: Array, K: Array) -> float:
         return float(max(least - most, 0))
     b = alpha @ y if problem.intercept == "penalized" else 0
     return float(max(least - b, b - most, 0))
+
+
+def _plausible(problem: Problem, alpha: Array) -> bool:
+    """Whether α's own duality gap is small. That is far cheaper to learn than the optimum."""
+    b = float(alpha @ problem.y) if problem.intercept == "penalized" else 0.0
+    rows = problem.rows(np.arange(len(alpha)))
+    f, error, allowance = Model(problem, alpha, b).values(rows, Arithmetic(math.inf))
+    shortfall = 1 - problem.y * f
+    if problem.intercept == "free":
+        shortfall -= problem.y * best_shift(problem, shortfall, b)
+    shortfall = less(shortfall, 2 * (error + allowance).max())
+    if problem.hard:
+        return bool(shortfall[problem.active].max() <= PLAUSIBLE)
+    boxed = alpha if problem.squared else np.minimum(alpha, problem.costs)
+    return bool(row_gaps(problem, boxed, shortfall) + (alpha - boxed).sum() <= PLAUSIBLE * alpha.sum())
 
 
 def _formulations(problem: Problem) -> Iterator[Neighbour]:
@@ -143,7 +164,7 @@ def _fitted_cost(optimum: Optimum, parts: Parts) -> float | None:
     target = growth(*map(parts.get, ("alpha", "w", "decision")))
     C, step = optimum.alpha.max() if problem.hard else problem.C, 2.0**10
     for _ in range(16):  # bisection on log C, to 0.04% within a factor of a million
-        if not (other := solved(problem, C=C)):
+        if not (other := solved(problem, None, C=C)):
             return None
         C, step = C * step if growth(other.alpha, other.w, other.f) < target else C / step, math.sqrt(step)
     return float(C)
