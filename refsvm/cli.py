@@ -63,7 +63,7 @@ def _test(args: argparse.Namespace) -> int:
         done.append(result)
         print(f"[{len(done)}/{total}] {result.name} {result.status}", file=sys.stderr, flush=True)
 
-    with _exit_on_termination():
+    with _interrupt_on_termination():
         run = check_solver(
             fit,
             **_support(args),
@@ -86,12 +86,12 @@ def _test(args: argparse.Namespace) -> int:
 
 
 @contextmanager
-def _exit_on_termination() -> Iterator[None]:
-    """Turn a CI's SIGTERM, or a closed terminal, into an exit that ends the running command too."""
+def _interrupt_on_termination() -> Iterator[None]:
+    """Turn a CI's SIGTERM, or a closed terminal, into Ctrl-C, which ends the running command too."""
     numbers = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
     numbers = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
     for number in numbers:
-        signal.signal(number, lambda number, frame: sys.exit(128 + number))
+        signal.signal(number, signal.default_int_handler)
     try:
         yield
     finally:
@@ -142,6 +142,8 @@ def _support(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _flags(args: argparse.Namespace) -> Flags:
+    if "wN" in args:
+        raise ValueError("-wN takes a label in place of N, as in -w1 or -w-1")
     weights = {int(name[1:]): value for name, value in vars(args).items() if re.fullmatch(r"w-?\d+", name)}
     return Flags(args.c, args.t, args.g, args.d, args.r, weights, args.e)
 

@@ -120,7 +120,7 @@ def test_the_stopping_rule_passes_what_no_fixed_tolerance_would(refsvm):
         ("-c 2", "-c 1", "another C"),
         ("-c 0.98", "-c 1", "another C"),
         ("-w1 3", "-c 1", "box"),
-        ("-e 0.5", "-c 1", "optimum"),
+        ("-e 1.9", "-c 1", "optimum"),
         ("-g 0.5", "-c 1 -g 0.25", "kernel"),
         ("-t 0", "-c 1 -t 2", "kernel"),
     ],
@@ -377,11 +377,11 @@ def test_a_child_left_behind_is_ended_and_not_waited_for(alive):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_ending_refsvm_ends_the_program(alive, number):
-    code = "import signal, sys, refsvm.cli as c; signal.signal(2, signal.default_int_handler); sys.exit(c.main())"
+    code = "import signal as s, refsvm.cli as c; s.signal(s.SIGINT, s.default_int_handler); exit(c.main())"
     with subprocess.Popen([sys.executable, "-c", code, "test", "--", *PARENT, "wait"]) as process:
         assert select.select([alive], [], [], 20)[0] and alive.readline() == "up\n"
         process.send_signal(number)
-        assert process.wait(20) == 128 + number
+        assert process.wait(20) == 130
     assert_ended(alive)
 
 

@@ -73,6 +73,19 @@ def test_sgd_passes_after_many_epochs_and_not_after_one(options, weights):
     assert not verdict(1)
 
 
+def test_a_flipped_dual_coef_is_not_repaired():
+    fitted = svm.SVC().fit(X, Y)
+    fitted.dual_coef_ = -fitted.dual_coef_
+    assert not judge(*from_sklearn(fitted, X, Y), tol=1e-2)
+
+
+def test_support_indices_that_skip_rows_of_weight_zero_are_diagnosed():
+    weights = np.r_[np.zeros(5), np.ones(35)]
+    fitted = SVC().fit(X, Y, weights)
+    fitted.support_ -= 5  # as scikit-learn 1.9 numbers them
+    assert "wrong rows" in judge(*from_sklearn(fitted, X, Y, weights)).diagnosis
+
+
 def test_forgotten_sample_weights_fail():
     assert not judge(*from_sklearn(svm.SVC().fit(X, Y, WEIGHTS), X, Y), tol=1e-2)
 

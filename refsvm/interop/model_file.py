@@ -51,7 +51,7 @@ class LibsvmModel:
         sign = 1 if self.labels[0] > self.labels[1] else -1
         beta, (X, base) = sign * self.vectors.y, _stored_rows(problem, base)
         rows = _match(_entries(X, base), problem.y, _entries(self.vectors.X, self.vectors.base), beta)
-        if self.open_end and np.flatnonzero((rows < 0) | (beta * problem.y[rows] < 0)).tolist() == [
+        if self.open_end and np.flatnonzero((rows < 0) | (beta * problem.y[rows] <= 0)).tolist() == [
             len(rows) - 1
         ]:
             raise ValueError(f"{self.open_end}: the model is truncated: its last line is no row of the data")

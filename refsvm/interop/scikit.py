@@ -37,7 +37,8 @@ def from_sklearn(fitted: Any, X: Any, y: Any, sample_weight: Any = None) -> tupl
     problem = Problem(dense(X), y, sample_weight=sample_weight)
     if problem.classes.tolist() != fitted.classes_.tolist():
         raise ValueError(f"y has the labels {problem.classes}, but the model has {fitted.classes_}")
-    if (n := getattr(fitted, "shape_fit_", problem.X.shape)[0]) != len(problem.X):
+    n = fitted.shape_fit_[0] if hasattr(fitted, "shape_fit_") else len(problem.X)
+    if n != len(problem.X):
         raise ValueError(f"X has {len(problem.X)} rows, but the model was fitted on {n}")
     if isinstance(fitted, LinearSVC):
         return _linear_svc(fitted, problem, X)
@@ -46,10 +47,12 @@ def from_sklearn(fitted: Any, X: Any, y: Any, sample_weight: Any = None) -> tupl
 
 def _svc(fitted: Any, problem: Problem, X: Any) -> tuple[Problem, Answer]:
     problem = svc_problem(fitted, problem)
-    beta = np.zeros(len(problem.y))
-    beta[fitted.support_] = dense(fitted.dual_coef_)[0]
+    alpha = np.zeros(len(problem.y))
+    alpha[fitted.support_] = dense(fitted.dual_coef_)[0] * np.repeat(
+        [-1, 1], fitted.n_support_
+    )  # it holds αy
     w = dense(fitted.coef_)[0] if problem.linear else None
-    return problem, Answer(beta * problem.y, fitted.intercept_[0], w, fitted.decision_function(X))
+    return problem, Answer(alpha, fitted.intercept_[0], w, fitted.decision_function(X))
 
 
 def _linear_svc(fitted: Any, problem: Problem, X: Any) -> tuple[Problem, Answer]:

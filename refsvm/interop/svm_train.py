@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import asdict, fields
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..kernels import RBF, Linear, Polynomial, Precomputed
 from ..model import Model
 from ..problem import Problem
 from ..testing import Answer, Verdict, judge
+from ..testing.diagnoses import Diagnosis
 from ..testing.verdict import valid_tol
 from .data_file import Rows, read_rows
 from .files import FilePath
@@ -78,15 +80,23 @@ def judge_model(
             raise ForeignModel(f"the model's kernel is {model.kernel}, but the flags ask for {kernel}")
         answer = model.answer(problem, base=rows.base)
     except ForeignModel as error:
-        return problem, Verdict(False, tol, reasons=(str(error),))
+        return problem, _failure(tol, "foreign", str(error))
     verdict = judge(problem, answer, tol=tol)
-    if verdict or strict or not _has_stopped(problem, answer, stop):
+    if verdict:
         return problem, verdict
-    note = (
-        f"it is further than tol from the optimum, but meets svm-train's stopping rule for -e {stop:g}. "
-        "Give --tol to demand more."
-    )
-    return problem, Verdict(True, tol, verdict.excess, notes=(note,))
+    if not strict and _has_stopped(problem, answer, stop):
+        note = (
+            f"it is further than tol from the optimum, but meets svm-train's stopping rule for -e {stop:g}. "
+            "Give --tol to demand more."
+        )
+        return problem, Verdict(True, tol, verdict.excess, notes=(note,))
+    if _has_stopped(problem, Answer(-answer.alpha, -answer.b), stop):
+        return problem, _failure(tol, "sign", "sign flipped: the model is right with its two labels swapped")
+    return problem, verdict
+
+
+def _failure(tol: float, cause: str, text: str) -> Verdict:
+    return Verdict(False, tol, reasons=(text,), _diagnose=partial(Diagnosis, cause, text))
 
 
 def _has_stopped(problem: Problem, answer: Answer, stop: float) -> bool:
