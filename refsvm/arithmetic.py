@@ -27,6 +27,10 @@ class OutOfBudget(Exception):
     """The next operation would take this arithmetic past its budget."""
 
 
+class Singular(Exception):
+    """The linear system has no unique solution."""
+
+
 def to_fraction(value: Number) -> Fraction:
     """The exact value of a finite number of any type."""
     return Fraction(*value.as_integer_ratio())
@@ -43,7 +47,7 @@ def to_float(value: Number) -> float:
 def to_floats(values: Array) -> Array:
     """The nearest float64 array."""
     if values.dtype == object:
-        values = np.frompyfunc(to_float, 1, 1)(values)
+        return np.array(np.frompyfunc(to_float, 1, 1)(values), float)
     return values.astype(float)
 
 
@@ -101,9 +105,12 @@ class Arithmetic:
         return E
 
     def solve(self, A: Array, b: Array) -> Array:
-        """Solve A·z = b. Raises `LinAlgError` if A is singular."""
+        """Solve A·z = b. Raises `Singular` if it cannot."""
         self.spend(self.cost * len(A) ** 3 / 3)
-        return np.linalg.solve(A, b)
+        try:
+            return np.linalg.solve(A, b)
+        except np.linalg.LinAlgError:
+            raise Singular from None
 
 
 class Extended(Arithmetic):
@@ -111,7 +118,7 @@ class Extended(Arithmetic):
 
     name = "long double"
     dtype = np.longdouble
-    unit = np.finfo(np.longdouble).eps / 2
+    unit: Number = np.finfo(np.longdouble).eps / 2
     cost = 2.0
     exp_cost = 60.0
 
@@ -213,7 +220,7 @@ def ladder(rational: bool) -> Iterator[Arithmetic]:
 
 def _swap_in_pivot(M: Array, k: int, pivot: int) -> None:
     if pivot == len(M) or M[pivot, k] == 0:
-        raise np.linalg.LinAlgError("singular matrix")
+        raise Singular
     M[[k, pivot]] = M[[pivot, k]]
 
 

@@ -11,12 +11,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .arithmetic import BUDGET, Array
+from .arithmetic import BUDGET, Array, Singular
 from .formulas import dual_objective
 from .pivots import ActiveSet
 from .qp import QP
 from .solution import Step
-from .witness import first_copies
 
 MAX_ROWS = 4000  # the largest system that is solved: 128 MB
 MAX_FAILURES = 12  # rounds in a row; μ has then grown 10⁷-fold, and rounding is the likely cause
@@ -24,10 +23,7 @@ P = dict(mu=0.03, shrink=0.5, grow=4, k0=100, kn=40, kf=0.5, s2=1e-3)
 
 
 def block_pivots(qp: QP, tell: Callable[[Step], object] | None) -> ActiveSet:
-    problem, n = qp.problem, qp.n
-    # Copies of a row act as one row with their bounds added up, which keeps the free set small.
-    first = np.arange(n) if problem.squared else first_copies(np.c_[problem.X[problem.active], qp.y])
-    lo, hi = np.bincount(first, qp.lo, n), np.bincount(first, qp.hi, n)
+    problem, n, lo, hi = qp.problem, qp.n, qp.lo, qp.hi
     beta, image, b = np.zeros(n), np.zeros(n), 0.0
     scale = np.median(qp.roots) ** 2 or 1.0
     mu = max(P["mu"] / problem.costs[problem.active].mean(), 1e-5 * scale)
@@ -59,8 +55,6 @@ def block_pivots(qp: QP, tell: Callable[[Step], object] | None) -> ActiveSet:
     if problem.hard and not converged:
         return ActiveSet.cold(qp)
     (kept,) = np.nonzero((lo < beta) & (beta < hi))
-    if qp.bounded:
-        beta = (beta / (lo + hi))[first] * (qp.lo + qp.hi)
     return ActiveSet.near(qp, beta, kept if converged and len(kept) <= MAX_ROWS else kept[:0], image)
 
 
@@ -82,7 +76,7 @@ def _boxed_step(qp: QP, H: Array, mu: float, r: Array, down: Array, up: Array) -
     while len(live):
         try:
             z = qp.solve_bordered(H, right)
-        except np.linalg.LinAlgError:
+        except Singular:
             break
         step[live] = boxed = z[:-1].clip(down[live], up[live])
         pinned = boxed != z[:-1]

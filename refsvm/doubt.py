@@ -27,7 +27,7 @@ def in_doubt(state: ActiveSet, small: bool) -> bool:
         return True
     if isinstance(qp, LinearQP) and image_error.max() > limit * abs(state.image).max():
         # That is no loss if w is 0 to within rounding, which only exact arithmetic could improve on.
-        return small or bool(qp.widths @ (image_error + abs(state.image)) > limit / SAFETY)
+        return small or bool(qp.widths @ (image_error + abs(state.image)) > limit)
     if not small or (arithmetic.dtype is object and not qp.problem.rational):
         return False  # the error is small on either side of a tie
     held_on_margin = abs(state.r - state.b) <= 10 * SAFETY * error

@@ -5,18 +5,11 @@ from __future__ import annotations
 import decimal
 import math
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 
-from .arithmetic import (
-    BUDGET,
-    Arithmetic,
-    Exact,
-    OutOfBudget,
-    ladder,
-    to_float,
-    to_fraction,
-)
+from .arithmetic import BUDGET, Arithmetic, Number, OutOfBudget, Singular, ladder, to_float, to_fraction
 from .blocks import block_pivots
 from .doubt import in_doubt
 from .errors import NotConverged
@@ -46,44 +39,44 @@ def solve_dual(
     if not isinstance(problem, Problem):
         raise TypeError(f"problem must be a Problem, not {type(problem).__name__}")
     if exact and not isinstance(problem.kernel, Linear | Polynomial):
-        why = (
-            "its values are irrational"
-            if isinstance(problem.kernel, RBF)
-            else "its values are already rounded"
-        )
-        raise ValueError(f"exact=True needs a linear or polynomial kernel, not {problem.kernel}: {why}")
+        why = "irrational" if isinstance(problem.kernel, RBF) else "already rounded"
+        raise ValueError(f"exact=True needs a linear or polynomial kernel: {problem.kernel} has {why} values")
     if problem.hard and not problem.linear:
         refuse_contradictions(problem)
+    small = len(problem.active) <= SMALL and problem.X.size <= SMALL**2
     tell = _in_callers_context(callback)
 
-    state, best = None, None
+    state = _first_guess(problem, tell)
+    best: Solution | None = None
+    finished = None
     for arithmetic in ladder(problem.rational):
         with arithmetic.active():
             try:
-                qp = (LinearQP if problem.linear else KernelQP)(problem, arithmetic)
-                state = _first_guess(qp, tell) if state is None else _carry_over(state, qp)
-                arithmetic.budget, state.tell = min(arithmetic.budget, BUDGET), tell
+                if arithmetic.dtype is not np.float64:
+                    state = _carry_over(state, _program(problem, arithmetic))
+                state.qp.arithmetic.budget, state.tell = BUDGET, tell
                 _aim_clear_of_rounding(state)
                 state.run()
-                if (exact and arithmetic.unit) or in_doubt(
-                    state, small=qp.n <= SMALL and problem.X.size <= SMALL**2
-                ):
+                finished = state
+                if (exact and arithmetic.unit) or in_doubt(state, small):
                     continue
             except Unbounded as ray:
-                refuse_if_proved(problem, problem.active[ray.rows], ray.direction)
+                refuse_if_proved(problem, state.qp.rows[ray.rows], ray.direction)
                 continue
-            except (Stalled, OutOfBudget, np.linalg.LinAlgError):
+            except (Stalled, Singular, OutOfBudget):
                 continue
-            best = _solution(state, exact)
-        if best.report.ok and best.report.gap <= TOL:
-            return _if_representable(best)
-    assert state is not None  # float64 always gets as far as a first guess
+        if _certified(best := _solution(state, exact)):
+            return best
+
+    if small and finished and not exact:  # a tie was too dear to settle exactly, and may be harmless
+        with finished.qp.arithmetic.active(), suppress(Singular, OutOfBudget):
+            if not in_doubt(finished, small=False) and _certified(best := _solution(finished, exact)):
+                return best
     if best is None:
         with np.errstate(all="ignore"):
-            best = _solution(_carry_over(state, type(state.qp)(problem, Arithmetic(math.inf))), False)
-    raise NotConverged(
-        "no answer was certified within the work budget. Centre and scale the features, or lower C.", best
-    )
+            best = _solution(_carry_over(state, _program(problem, Arithmetic(math.inf))), exact=False)
+    goal = "the exact answer was not found" if exact else "no answer was certified"
+    raise NotConverged(f"{goal} within the work budget. Centre and scale the features, or lower C.", best)
 
 
 def _in_callers_context(callback: Callable[[Step], object] | None) -> Callable[[Step], object] | None:
@@ -101,17 +94,23 @@ def _in_callers_context(callback: Callable[[Step], object] | None) -> Callable[[
     return tell
 
 
-def _first_guess(qp: QP, tell: Callable[[Step], object] | None) -> ActiveSet:
-    if qp.n <= SMALL:
-        return ActiveSet.cold(qp)
-    return interior_point(qp, tell) if isinstance(qp, LinearQP) else block_pivots(qp, tell)
+def _program(problem: Problem, arithmetic: Arithmetic) -> QP:
+    return (LinearQP if problem.linear else KernelQP)(problem, arithmetic, merge=len(problem.active) > SMALL)
+
+
+def _first_guess(problem: Problem, tell: Callable[[Step], object] | None) -> ActiveSet:
+    with np.errstate(all="ignore"):
+        qp = _program(problem, Arithmetic(math.inf))
+        if qp.n <= SMALL:
+            return ActiveSet.cold(qp)
+        return interior_point(qp, tell) if isinstance(qp, LinearQP) else block_pivots(qp, tell)
 
 
 def _carry_over(state: ActiveSet, qp: QP) -> ActiveSet:
     """The same partition in another arithmetic."""
     old, beta = state.qp, state.beta
     with old.arithmetic.active():
-        if not (abs(beta) < math.inf).all():
+        if not (abs(state.r) < math.inf).all():  # an overflow
             return ActiveSet.cold(qp)
         size = abs(beta)
         at_zero = size <= state.unit * size.max()
@@ -135,42 +134,44 @@ def _aim_clear_of_rounding(state: ActiveSet) -> None:
 def _solution(state: ActiveSet, exact: bool) -> Solution:
     """Read the answer off the final state, and put it to the checker."""
     qp, problem = state.qp, state.qp.problem
-    alpha = np.full(len(problem.y), qp.zero)
-    alpha[problem.active] = abs(state.beta)
-    lowest = highest = state.b
-    if problem.intercept == "penalized":
-        lowest = highest = state.image[-1] if problem.linear else state.beta.sum()
-    elif qp.balanced and qp.bounded:
-        ends = best_intercepts(problem, state.r)
-        if not len(state.free) or ends[1] - ends[0] > 8 * state.noise.max():
-            lowest, highest = ends
-    b, w = (lowest + highest) / 2, None
+    with qp.arithmetic.active():
+        alpha, (lowest, highest) = qp.alpha(state.beta), _intercepts(state)
+        b, w = (lowest + highest) / 2, None
     if isinstance(qp, LinearQP):
         w = state.image[: len(qp.origin)]
         if qp.origin.any():  # moving the origin back can need more digits than the arithmetic has
-            moved = Exact(math.inf).dot(*map(Exact(math.inf).array, (w, qp.origin)))
+            moved = sum(to_fraction(p) * to_fraction(q) for p, q in zip(w, qp.origin, strict=True))
             b, lowest, highest = (to_fraction(value) - moved for value in (b, lowest, highest))
-    report = certify(Model(problem, alpha, b, w), TOL)
-    answer = None
+    model, answer = Model(problem, alpha, b, w), None
     if exact:
-        objective = alpha.sum() - state.beta @ (qp.y - state.r) / 2
-        answer = ExactAnswer(tuple(alpha), None if w is None else tuple(w), b, objective)
-    return Solution(Model(problem, alpha, b, w), (to_float(lowest), to_float(highest)), report, answer)
+        answer = ExactAnswer(tuple(alpha), None if w is None else tuple(w), b, state.objective())
+    return Solution(model, (to_float(lowest), to_float(highest)), certify(model, TOL), answer)
 
 
-def _if_representable(solution: Solution) -> Solution:
-    """Refuse an answer that is right only in a sense that the caller cannot use."""
+def _intercepts(state: ActiveSet) -> tuple[Number, Number]:
+    """The lowest and highest optimal b."""
+    qp, b = state.qp, state.b
+    if qp.problem.intercept == "penalized":
+        b = state.image[-1] if qp.problem.linear else state.beta.sum()
+    elif qp.balanced and qp.bounded:
+        lowest, highest = best_intercepts(qp.problem, state.r[qp.group])
+        if not len(state.free) or highest - lowest > 8 * state.noise.max():
+            return lowest, highest
+    return b, b
+
+
+def _certified(solution: Solution) -> bool:
+    """Whether the checker passes it. Refuses an answer that is right only in a sense that is of no use."""
     problem = solution.problem
+    if not (solution.report.ok and solution.report.gap <= TOL):
+        return False
     with np.errstate(all="ignore"):
-        if not (
-            np.isfinite([solution.b, solution.alpha.sum()]).all() and 1e-300 < solution.objective < math.inf
-        ):
-            raise NotConverged(
-                "the answer is outside float64's range. Scale the features, C or gamma.", solution
-            )
+        total = solution.alpha.sum()
+        if not (math.isfinite(total + solution.b) and 1e-300 < solution.objective < math.inf):
+            raise NotConverged("the answer is outside float64's range. Rescale X, C or gamma.", solution)
         if problem.hard and problem.K is not None:
-            roots = np.sqrt(problem.diagonal)
-            if stored_rounding(problem.K) / 16 * (roots @ solution.alpha) ** 2 > solution.alpha.sum():
+            rounding = stored_rounding(problem.K) / 16 * (np.sqrt(problem.diagonal) @ solution.alpha) ** 2
+            if rounding > total:
                 hint = "the classes are separated only by the Gram matrix's rounding errors. Give a finite C."
                 raise NotConverged(hint, solution)
-    return solution
+    return True

@@ -6,6 +6,7 @@ kernel. They keep the type of their input: fractions in, fractions out.
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,10 @@ def hinge_loss(margins: Any) -> Any:
 
 
 def primal_objective(w_squared: Number, margins: Any, C: Any, *, squared: bool = False) -> Number:
-    """P = ½‖w‖² + Σ Cᵢξᵢ, or + Σ Cᵢξᵢ² for the squared hinge. C is finite: one number, or one a row."""
+    """P = ½‖w‖² + Σ Cᵢξᵢ, or + Σ Cᵢξᵢ² for the squared hinge. C is a number, or finite for each row."""
     slack = hinge_loss(margins)
+    if np.ndim(C) == 0 and math.inf == C:
+        return math.inf if slack.any() else w_squared / 2
     return w_squared / 2 + (C * (slack * slack if squared else slack)).sum()
 
 
@@ -36,5 +39,9 @@ def lagrangian(w_squared: Number, margins: Any, alpha: Any) -> Number:
 
 def distance_to_hyperplane(f: Any, w_squared: Number) -> Any:
     """|f(x)| / ‖w‖, for decision values f(x) = w·φ(x) + b. There is no hyperplane, or distance, at w = 0."""
+    # A ‖w‖² of any type may be out of float64's range when ‖w‖ is not, so take out a power of 4 first.
+    top, bottom = np.asarray(w_squared).item().as_integer_ratio()
+    k = (top.bit_length() - bottom.bit_length()) // 2
+    root = math.sqrt((top << max(-2 * k, 0)) / (bottom << max(2 * k, 0)))
     with np.errstate(all="ignore"):
-        return abs(np.asarray(f, float)) / np.sqrt(float(w_squared))
+        return np.ldexp(abs(np.asarray(f, float)) / root, -k)

@@ -33,7 +33,7 @@ def positive_number(value: Any, name: str, *, or_zero: bool = False) -> float:
 
 
 def any_array(values: Any, name: str) -> Array:
-    if hasattr(values, "toarray"):
+    if hasattr(type(values), "toarray"):
         raise TypeError(f"{name} is a sparse matrix; convert it with {name}.toarray()")
     if math.prod(getattr(values, "shape", ())) > MAX_ENTRIES:
         raise ValueError(f"{name} has shape {values.shape}, past the memory limit of {MAX_ENTRIES:,} entries")
@@ -43,13 +43,20 @@ def any_array(values: Any, name: str) -> Array:
         return np.asarray(values)
     except ValueError:
         shapes = [np.shape(np.array(row, object)) for row in values]
-        row = next((i for i, shape in enumerate(shapes) if shape != shapes[0]), 0)
-        raise ValueError(f"{name} is ragged: row {row} has shape {shapes[row]}, row 0 {shapes[0]}") from None
+        row = next((i for i, shape in enumerate(shapes) if shape != shapes[0]), None)
+        why = (
+            "an entry is a sequence"
+            if row is None
+            else f"row {row} has shape {shapes[row]}, row 0 {shapes[0]}"
+        )
+        raise ValueError(f"{name} is ragged: {why}") from None
 
 
 def real_array(values: Any, name: str) -> Array:
     """The values in their own type, which must be real."""
     array = any_array(values, name)
+    if array.dtype.kind in "US":  # one string in a list makes strings of all, so look at the originals
+        array = np.asarray(values, object)
     if array.dtype.kind not in "biuf":
         for index, value in np.ndenumerate(np.atleast_1d(array)):
             if array.dtype != object or not isinstance(value, Real | Decimal | np.bool_):
@@ -103,12 +110,13 @@ def labels(values: Any, n: int) -> tuple[Array, Array]:
         raise TypeError("y must hold labels that can be ordered, but has complex values")
     if y.dtype.kind == "f":
         finite_floats(y, "y")
+    # NumPy makes text of everything in a list that has some, NaN included, so look at the originals.
+    given = np.asarray(values, object).ravel() if y.dtype.kind in "OUS" else y[:0]
     try:
-        missing = (
-            [i for i, label in enumerate(y) if label is None or label != label] if y.dtype == object else []
-        )
+        missing = [i for i, label in enumerate(given) if label is None or label != label]
         if missing:
             raise ValueError(f"y has a missing label (None or NaN) in row {missing[0]}")
+        sorted(set(given))
         classes = np.unique(y)
     except TypeError as error:
         raise TypeError(f"y has labels that are missing or cannot be ordered: {error}") from None

@@ -19,7 +19,8 @@ from .pivots import ActiveSet
 from .qp import LinearQP
 from .solution import Step
 
-GAP = 1e-11  # the relative gap at which the partition is read off
+CLEAR_GAP = 1e-9  # a relative gap that is small enough once no more than d + 1 rows look free
+LEAST_GAP = 1e-15  # where rounding takes over
 MAX_STEPS = 100  # it usually takes 10 to 40, and the pivots can finish from anywhere
 
 
@@ -95,16 +96,18 @@ def _screened(qp: LinearQP, X: Array, C: Array, tell: Callable[[Step], object] |
 
 
 def _follow_path(
-    Z: Array, C: Array, ridge: Array | float, tell: Callable[[Step], object] | None, gap: float = GAP
+    Z: Array, C: Array, ridge: Array | float, tell: Callable[[Step], object] | None, gap: float = LEAST_GAP
 ) -> tuple[Array, Array]:
     """α, put exactly at its bounds where it tends to them, and (w, b)."""
     identity = np.append(np.ones(len(Z) - 1), not Z[-1].any())  # a free b is not penalised
     wb = np.zeros(len(Z))
-    point = np.array([C / 2, C / 2, np.ones_like(C), np.full_like(C, 2)])
-    alpha, rest, s, xi = point  # views, and rest = C − α
+    point = np.array([C / 2, C / 2, np.ones_like(C), np.full_like(C, 2)])  # α, C − α, s and ξ
+    alpha = point[0]
     for _ in range(MAX_STEPS):
         total = np.vdot(point[:2], point[2:])
         if not total > gap * alpha.sum():
+            break
+        if total < CLEAR_GAP * alpha.sum() and np.count_nonzero(_rounded(point, C) % C) <= len(Z):
             break
         system = _Newton(Z, point, ridge, identity, wb)
         try:  # a step that aims at μ = 0 shows how far to trust the next, and what it will overshoot
@@ -120,8 +123,14 @@ def _follow_path(
         if tell:
             objective = dual_objective(wb[:-1] @ wb[:-1] + (ridge * alpha) @ alpha, alpha)
             tell(Step("block", float(objective), reason="an interior-point step"))
+    return _rounded(point, C), wb
+
+
+def _rounded(point: Array, C: Array) -> Array:
+    """Of each pair whose product is μ, the one that is smaller for its scale is heading for 0."""
+    alpha, rest, s, xi = point
     scale = np.minimum(C, alpha.max())
-    return np.where(alpha < s * scale, 0, np.where(rest < xi * scale, C, alpha)), wb
+    return np.where(alpha < s * scale, 0, np.where(rest < xi * scale, C, alpha))
 
 
 class _Newton:

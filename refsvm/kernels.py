@@ -153,7 +153,9 @@ def stored_rounding(K: Array) -> float:
 
 def valid_gram(K: Array, name: str) -> Array:
     """The symmetric part of K, which must be symmetric and positive semidefinite up to its rounding."""
-    noise = stored_rounding(K) * abs(K.diagonal()) + 2.0**-50 * abs(K).max() + 1e-300
+    # The second term is for centred kernels, whose small entries carry the rounding of typical ones.
+    sizes = abs(K.diagonal())
+    noise = stored_rounding(K) * sizes + 2.0**-44 * np.sort(sizes)[(len(K) - 1) // 2] + 1e-300
     uneven = abs(K - K.T) > 4 * np.outer(np.sqrt(noise), np.sqrt(noise))
     if uneven.any():
         i, j = np.argwhere(uneven)[0]

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
@@ -25,6 +26,7 @@ from .arithmetic import (
     to_floats,
     to_fraction,
 )
+from .formulas import distance_to_hyperplane
 from .model import Model
 from .problem import Problem
 from .report import Condition, Report
@@ -101,10 +103,12 @@ def _numbers(values: Any, name: str, size: int) -> Array:
 def _flaw(values: Array) -> str:
     if not values.size:
         return "is empty"
-    finite = (
-        np.isfinite(values) if values.dtype != object else [v == v and abs(v) != math.inf for v in values]
-    )
+    finite = np.isfinite(values) if values.dtype != object else [_is_finite(value) for value in values]
     return "" if np.all(finite) else f"is NaN or infinite at index {np.argmin(finite)}"
+
+
+def _is_finite(value: Number) -> bool:
+    return value.is_finite() if isinstance(value, Decimal) else bool(abs(value) < math.inf)
 
 
 def _can_hold(arithmetic: Arithmetic, model: Model) -> bool:
@@ -132,6 +136,8 @@ def _verdict(residuals: Residuals, tol: float) -> tuple[list[bool], bool] | None
         return np.array([value <= limit for value, limit in zip(measures.residuals, limits, strict=True)])
 
     worst = residuals.measure(+1, 0)
+    if residuals.arithmetic.dtype is not object and residuals.may_have_underflowed():
+        return None
     passes = within(worst)
     if not passes.all():
         passes |= within(residuals.measure(+1, 1))
@@ -161,11 +167,13 @@ def _report(residuals: Residuals, tol: float, failed: list[bool], coarse: bool) 
     if problem.hard and upper < math.inf:
         m, error, _ = residuals.margins
         radius += math.sqrt(2 * upper) * to_float(max(1 - (m - error).min(), (m + error).min() - 1))
+    w_squared = residuals.w_squared if residuals.w_squared > residuals.w_squared_error else 0
     return Report(
         conditions=tuple(map(Condition, formulas, formulas.values(), values, failed, rows)),
         tol=tol,
         objective=to_float(residuals.primal(0)),
-        w_squared=to_float(residuals.w_squared) if residuals.w_squared > residuals.w_squared_error else 0.0,
+        w_squared=to_float(w_squared),
+        margin=float(distance_to_hyperplane(1, w_squared)),
         objective_bounds=(lower, upper),
         w_radius=radius * (1 + 1e-15),
         undecided=coarse

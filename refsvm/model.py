@@ -30,7 +30,10 @@ class Estimate(NamedTuple):
 def ulp(values: Any, arithmetic: Arithmetic) -> Any:
     """The spacing of floats at each value. Zeros, integers, fractions and decimals are exact."""
     values = np.asarray(values)
-    spacing = np.spacing(abs(values)) * (values != 0) if values.dtype.kind == "f" else np.zeros(values.shape)
+    if values.dtype.kind != "f":
+        return arithmetic.array(np.zeros(values.shape))[()]
+    below_the_top = np.nextafter(np.finfo(values.dtype).max, 0, dtype=values.dtype)
+    spacing = np.spacing(np.minimum(abs(values), below_the_top)) * (values != 0)
     return arithmetic.array(spacing)[()]
 
 

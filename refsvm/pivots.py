@@ -19,7 +19,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .arithmetic import Array, Number, to_float
+from .arithmetic import Array, Number, Singular, to_float
 from .formulas import dual_objective
 from .qp import QP
 from .solution import Step
@@ -80,7 +80,7 @@ class ActiveSet:
         """Pivot until β is optimal."""
         try:
             self._settle()
-        except (Stalled, np.linalg.LinAlgError):  # the guessed free set is singular, so build one up
+        except (Stalled, Singular):  # the guessed free set is singular, so build one up
             self.free = self.free[:0]
             self.refresh()
         for _ in range(20 * self.qp.n + 100):  # exact arithmetic needs no limit, but rounding does
@@ -88,6 +88,8 @@ class ActiveSet:
             j = int(excess.argmax())
             if excess[j] > 0:
                 self._enter(j)
+            elif excess[j] != excess[j]:  # an overflow
+                break
             elif self._settled():
                 return
             else:
@@ -108,6 +110,10 @@ class ActiveSet:
         else:
             self.b = (self.r[self.beta < qp.hi].max() + self.r[self.beta > qp.lo].min()) / 2
         self.noise = self.unit * (qp.magnitudes(self.image, self.beta) + (1 + abs(self.b)))
+
+    def objective(self) -> Number:
+        """The dual objective, in its usual sign."""
+        return dual_objective(self.beta @ (self.target - self.r), abs(self.beta))
 
     def _violations(self) -> Array:
         """How far each held row is from the optimality condition, beyond rounding noise."""
@@ -147,7 +153,7 @@ class ActiveSet:
         """Put a first row on the margin, which takes only the choice of b."""
         self.free, self.b = np.array([i]), self.r[i]
         if self.tell:
-            self._report(f"no row is free, so row {self.qp.problem.active[i]} sets b", [i], [])
+            self._report(f"no row is free, so row {self.qp.rows[i]} sets b", [i], [])
 
     def _only_grows(self, rows: Array, direction: Array) -> bool:
         """Whether no α falls along the direction, apart from rounding."""
@@ -197,13 +203,12 @@ class ActiveSet:
     def _motive(self, j: int, sign: int, slope: Number) -> str:
         margin = to_float(1 - self.qp.y[j] * sign * slope)
         change = "< 1, so its alpha rises" if sign == self.qp.y[j] else "> 1, so its alpha falls"
-        return f"row {self.qp.problem.active[j]} has y f = {margin:.6g} {change}"
+        return f"row {self.qp.rows[j]} has y f = {margin:.6g} {change}"
 
     def _report(self, motive: str, entered: list[int], left: list[int]) -> None:
         assert self.tell
-        names = self.qp.problem.active
+        names = self.qp.rows
         events = [f"row {names[i]} is on the margin" for i in entered]
         events += [f"row {names[i]} reaches alpha = {'C' if self.beta[i] else 0}" for i in left]
-        objective = to_float(dual_objective(self.beta @ (self.target - self.r), abs(self.beta)))
         moved = tuple(names[entered].tolist()), tuple(names[left].tolist())
-        self.tell(Step("pivot", objective, None, *moved, "; ".join([motive, *events])))
+        self.tell(Step("pivot", to_float(self.objective()), None, *moved, "; ".join([motive, *events])))

@@ -83,7 +83,9 @@ class Problem:
     def replace(self, **changes: Any) -> Problem:
         """The same problem with some arguments changed."""
         names = ("X", "C", "kernel", "sample_weight", "intercept", "loss")
-        return Problem(**{name: getattr(self, name) for name in names} | {"y": self.label(self.y)} | changes)
+        given = {name: getattr(self, name) for name in names}
+        given["y"] = self.label(self.y)
+        return Problem(**given | changes)
 
     def label(self, f: Array) -> Array:
         """The user's label for each decision value: the lesser one at f = 0."""
@@ -127,6 +129,22 @@ class Problem:
         if isinstance(self.kernel, Formula | Precomputed):
             return X
         return _call(self.kernel, X, self.X)
+
+
+def first_copies(X: Array, y: Array) -> Array:
+    """For each row, the index of the first row with the same features and the same y."""
+    multipliers = np.tan(np.arange(1.0, 2 * X.shape[1] + 1)).view(np.uint64) | np.uint64(1)
+    words = (X + 0.0).view(np.uint32)  # + 0.0 turns −0 into 0
+    hashes = np.einsum("ij,j->i", words, multipliers * multipliers) + (y > 0)
+    del words
+    order = np.argsort(hashes)
+    (starts,) = np.nonzero(np.append(True, np.diff(hashes[order]) != 0))
+    first = np.empty_like(order)
+    first[order] = np.repeat(np.minimum.reduceat(order, starts), np.diff(starts, append=len(X)))
+    (copies,) = np.nonzero(first != np.arange(len(X)))
+    clashes = copies[(X[copies] != X[first[copies]]).any(axis=1) | (y[copies] != y[first[copies]])]
+    first[clashes] = clashes
+    return first
 
 
 def _check_size(X: Array, kernel: Kernel) -> None:

@@ -6,7 +6,7 @@ With β = y·α it reads
 
 where H = K. The other formulations are reductions. A penalised intercept adds 1 to K, and it and
 no intercept both drop Σβ = 0. The squared hinge adds 1/(2Cᵢ) to the diagonal and drops the bound C.
-Rows of weight 0 are left out.
+Rows of weight 0 are left out, and copies of a row can be merged into one that has their summed C.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .arithmetic import Arithmetic, Array, Number
-from .problem import MAX_GRAM_ROWS, Problem
+from .problem import MAX_GRAM_ROWS, Problem, first_copies
 
 CACHE_ENTRIES = 2**27  # kernel values that are kept: 1 GiB as float64
 BATCH = 32  # kernel rows that are computed at once
@@ -30,20 +30,38 @@ class QP:
     the image of a few rows' β, and `values` reads K·β from an image.
     """
 
-    def __init__(self, problem: Problem, arithmetic: Arithmetic) -> None:
+    roots: Array  # √Kᵢᵢ
+
+    def __init__(self, problem: Problem, arithmetic: Arithmetic, merge: bool = False) -> None:
         self.problem, self.arithmetic = problem, arithmetic
-        rows = problem.active
-        self.n = len(rows)
         self.balanced = problem.intercept == "free"
         self.bounded = not (problem.hard or problem.squared)
-        self.y = arithmetic.array(problem.y[rows])
         self.zero = arithmetic.number(0)
-        self.ridge = self.y * self.zero
-        cap: Any = math.inf
-        if not problem.hard:
-            C = arithmetic.number(problem.C) * problem.weights(arithmetic)[rows]
-            cap, self.ridge = (cap, 1 / (2 * C)) if problem.squared else (C, self.ridge)
+        # Variable i belongs to the problem's row rows[i], and the k-th active row to variable group[k].
+        self.rows, self.group = problem.active, np.arange(len(problem.active))
+        self.weights = merged = problem.weights(arithmetic)[self.rows]
+        if merge and not problem.squared:
+            first = first_copies(problem.rows(self.rows), problem.y[self.rows])
+            kept = first == self.group
+            self.rows, self.group = self.rows[kept], (np.cumsum(kept) - 1)[first]
+            merged = np.full(len(self.rows), self.zero)
+            np.add.at(merged, self.group, self.weights)
+        self.n = len(self.rows)
+        self.y = arithmetic.array(problem.y[self.rows])
+        self.C = arithmetic.number(1 if problem.hard else problem.C)
+        C = self.C * merged
+        self.ridge = 1 / (2 * C) if problem.squared else self.zero * C
+        cap: Any = C if self.bounded else math.inf
         self.lo, self.hi = np.where(self.y > 0, self.zero, -cap), np.where(self.y > 0, cap, self.zero)
+
+    def alpha(self, beta: Array) -> Array:
+        """α for each of the problem's rows. Under a soft margin, copies share theirs by weight."""
+        problem = self.problem
+        alpha = np.full(len(problem.y), self.zero)
+        alpha[self.rows] = abs(beta)
+        if self.bounded and self.n < len(problem.active):
+            alpha[problem.active] = (abs(beta) / (self.hi - self.lo))[self.group] * (self.C * self.weights)
+        return alpha
 
     def kernel(self, rows: Array, columns: Array) -> Array:
         raise NotImplementedError
@@ -94,9 +112,9 @@ class QP:
 class LinearQP(QP):
     """w is kept on its own, since Σβx rounded can be far from the w that the margins need."""
 
-    def __init__(self, problem: Problem, arithmetic: Arithmetic) -> None:
-        super().__init__(problem, arithmetic)
-        X = problem.rows(problem.active)
+    def __init__(self, problem: Problem, arithmetic: Arithmetic, merge: bool = False) -> None:
+        super().__init__(problem, arithmetic, merge)
+        X = problem.rows(self.rows)
         # A free intercept absorbs any shift. A column within a factor 2 of its first value can be
         # shifted by that value without rounding (Sterbenz's lemma), which removes large offsets.
         self.origin = X[0] * (self.balanced & (abs(X[:64] - X[0]).max(axis=0) <= abs(X[0]) / 2))
@@ -119,7 +137,7 @@ class LinearQP(QP):
         return np.asarray(self.arithmetic.dot(self.X, image))
 
     def magnitudes(self, image: Array, beta: Array) -> Array:
-        return self.ones * (self.widths @ abs(image))
+        return np.asarray(self.ones * (self.widths @ abs(image)))
 
     def solve(self, rows: Array, right: Array) -> Array:
         d = self.X.shape[1]
@@ -139,11 +157,11 @@ class LinearQP(QP):
 class KernelQP(QP):
     """Kernel rows are computed when they are needed, and kept while they stay in use."""
 
-    def __init__(self, problem: Problem, arithmetic: Arithmetic) -> None:
-        super().__init__(problem, arithmetic)
-        self.block = problem.gram(problem.rows(problem.active), problem.active, arithmetic).block
+    def __init__(self, problem: Problem, arithmetic: Arithmetic, merge: bool = False) -> None:
+        super().__init__(problem, arithmetic, merge)
+        self.block = problem.gram(problem.rows(self.rows), self.rows, arithmetic).block
         self.offset = self.zero + (problem.intercept == "penalized")
-        self.roots = arithmetic.array(np.sqrt(problem.diagonal[problem.active] + float(self.offset)))
+        self.roots = arithmetic.array(np.sqrt(problem.diagonal[self.rows] + float(self.offset)))
         entries = CACHE_ENTRIES // {"f": arithmetic.array(0).itemsize // 8, "O": 64}[self.y.dtype.kind]
         self.cache = np.empty((min(self.n, max(1, entries // self.n)), self.n), self.y.dtype)
         self.owner = np.full(len(self.cache), -1)  # the row that each line of the cache holds

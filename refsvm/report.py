@@ -25,6 +25,7 @@ class Report:
     tol: float
     objective: float = math.nan  # the primal objective P of the answer
     w_squared: float = math.nan  # ‖w‖²
+    margin: float = math.nan  # 1/‖w‖
     objective_bounds: tuple[float, float] = (0.0, math.inf)  # proved to hold the optimum
     w_radius: float = math.inf  # proved to be at least ‖w − w*‖
     undecided: str = ""  # why the answer can be neither passed nor failed

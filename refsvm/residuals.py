@@ -49,7 +49,9 @@ class Residuals:
         f = self.model.values(problem.rows(rows), arithmetic)
         margins = self.y * f.value
         self.margins = Estimate(margins, f.error + rho * abs(margins - 1), f.allowance)
-        self.hidden_mismatch = Estimate(self.zero, self.zero, 0)
+        # w − ŵ for the feasible α̂: its coordinates where it has any, and else its squared length.
+        self.mismatch = Estimate(*arithmetic.array(np.zeros((3, 0))))
+        self.hidden_mismatch = Estimate(self.zero, self.zero, self.zero)
         if problem.linear:
             self._measure_w()
         else:
@@ -76,8 +78,8 @@ class Residuals:
             v, size = combine(problem.X, self.model.support, self.model.beta(arithmetic), arithmetic)
             self.stationarity, self.size_squared = self._difference(w, v), (size * size).sum()
         (used,) = self.feasible.nonzero()
-        alpha, rows, origin = self.feasible[used], problem.active[used], 0
-        allowance = self.ulp[used]
+        alpha, rows, allowance = self.feasible[used], problem.active[used], self.ulp[used]
+        origin: Any = 0
         if problem.intercept == "free" and len(used):
             # A balanced sum is the same about any origin, and one ulp also moves the balancing factor.
             origin = arithmetic.array(problem.X[rows[alpha.argmax()]])
@@ -95,8 +97,6 @@ class Residuals:
         g = f.value - arithmetic.number(self.model.b)
         self.w_squared = (self.alpha * self.y * g).sum()
         self.w_squared_error = (size * (f.error + self.rho * abs(g))).sum()
-        self.mismatch = Estimate(*arithmetic.array(np.zeros((3, 0))))
-
         change = self.alpha - self.feasible
         moved, noise = abs(change).sum(), self.rho * size.sum()
         largest = 2 * arithmetic.number(max(problem.diagonal[problem.active].max(), 1e-300))
@@ -105,15 +105,21 @@ class Residuals:
             alpha = arithmetic.array(np.zeros(len(problem.y)))
             alpha[problem.active] = change
             h = Model(problem, alpha, 0).values(problem.rows(problem.active), arithmetic)
-            value = (change * self.y * h.value).sum()
+            value = max((change * self.y * h.value).sum(), self.zero)
             error = (abs(change) * h.error).sum() + 2 * largest * noise * (2 * moved + noise)
-        self.hidden_mismatch = Estimate(value, error, 0)
+        # One ulp of each α moves α − α̂ by at most three ulps in all: its own, and the balancing factor's.
+        self.hidden_mismatch = Estimate(value, error, largest * (3 * self.ulp.sum()) ** 2)
 
     def _imbalance(self, alpha: Array) -> Estimate:
         """Σαᵢyᵢ, less b if the intercept is penalised."""
         b = self.b if self.problem.intercept == "penalized" else Estimate(0, 0, 0)
         error = self.rho * (abs(alpha).sum() + abs(b.value))
         return Estimate((alpha * self.y).sum() - b.value, error, self.ulp.sum() + b.allowance)
+
+    def may_have_underflowed(self) -> bool:
+        """Whether the rows behind α are so small that squares of them leave the range of the error bounds."""
+        rows = self.model.support
+        return bool(len(rows) and self.problem.diagonal[rows].max() < 1e-100 and self.problem.X[rows].any())
 
     def sharpen(self, wider: Arithmetic) -> None:
         """Recompute the few margins near 1, whose errors are multiplied by C, with more digits."""
@@ -163,8 +169,9 @@ class Residuals:
 
     def _mismatch(self, lean: int, forgive: int) -> Number:
         """‖w − ŵ‖², where ŵ = Σ α̂ᵢyᵢφ(xᵢ) belongs to the feasible α̂."""
-        hidden = max(self.hidden_mismatch.value + lean * self.hidden_mismatch.error, self.zero)
-        return hidden + (_excess(self.mismatch, lean, forgive) ** 2).sum()
+        return (
+            _excess(self.hidden_mismatch, lean, forgive) + (_excess(self.mismatch, lean, forgive) ** 2).sum()
+        )
 
     def _row_gaps(self, alpha: Array, short: Array, over: Array, give: Array) -> Any:
         """Each row's share of P − D. It is never negative, and is zero under complementary slackness."""
@@ -189,7 +196,8 @@ class Residuals:
         """The most that one ulp of the answer moves a margin, or the dual objective, relative to itself."""
         m, error, allowance = self.margins
         margin = (allowance / np.maximum(abs(m) - lean * error, self.zero + 1)).max()
-        blur = max(margin, ratio((self.mismatch.allowance**2).sum(), 2 * scale))
+        hidden = min(_excess(self.hidden_mismatch, lean, 0), self.hidden_mismatch.allowance)
+        blur = max(margin, ratio(hidden + (self.mismatch.allowance**2).sum(), 2 * scale))
         return blur if blur == math.inf else blur * (1 + 4 * lean * self.rho)
 
     def primal(self, lean: int) -> Number:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import inputs
 from .arithmetic import Array, Number, to_float, to_floats
-from .formulas import distance_to_hyperplane, hinge_loss
+from .formulas import hinge_loss
 from .model import Model
 from .problem import Problem
 from .report import Report
@@ -64,12 +63,12 @@ class Solution:
     def problem(self) -> Problem:
         return self.model.problem
 
-    @cached_property
+    @property
     def alpha(self) -> Array:
         alpha = to_floats(self.model.alpha)
         return alpha if self.problem.squared else np.minimum(alpha, self.problem.costs)
 
-    @cached_property
+    @property
     def w(self) -> Array | None:
         return None if self.model.w is None else to_floats(self.model.w)
 
@@ -84,9 +83,9 @@ class Solution:
     @property
     def margin(self) -> float:
         """The geometric margin, 1/‖w‖. A penalised intercept counts as a coordinate of w."""
-        return float(distance_to_hyperplane(1, self.report.w_squared))
+        return self.report.margin
 
-    @cached_property
+    @property
     def margins(self) -> Array:
         """yᵢf(xᵢ) for each training row."""
         problem = self.problem
@@ -103,14 +102,14 @@ class Solution:
     @property
     def loo_bound(self) -> float:
         """Support vectors / n, which bounds the leave-one-out error."""
-        return len(self.support) / len(self.alpha)
+        return len(self.support) / len(self.problem.y)
 
     @property
     def roles(self) -> Array:
         """Each row's part: "free" (0 < α < C), "bound" (α = C), "outside" (α = 0) or "ignored" (weight 0)."""
-        costs = self.problem.costs
-        bound = (self.alpha == costs) & (not self.problem.squared)
-        return np.select([costs == 0, self.alpha == 0, bound], ["ignored", "outside", "bound"], "free")
+        costs, alpha = self.problem.costs, self.alpha
+        bound = (alpha == costs) & (not self.problem.squared)
+        return np.select([costs == 0, alpha == 0, bound], ["ignored", "outside", "bound"], "free")
 
     def decision_function(self, X: Any) -> Array:
         """f(x) = w·φ(x) + b for each row of X."""

@@ -9,22 +9,15 @@ from fractions import Fraction
 
 import numpy as np
 
-from .arithmetic import Array, Exact, OutOfBudget
+from .arithmetic import Array, Exact, OutOfBudget, Singular
 from .errors import NotSeparable
-from .problem import Problem
-
-
-def first_copies(X: Array) -> Array:
-    """For each row, the index of the first row that equals it."""
-    whole_rows = np.ascontiguousarray(X + 0.0).view(f"V{X.shape[1] * X.itemsize}")  # + 0.0 turns −0 into 0
-    _, first, group = np.unique(whole_rows.ravel(), return_index=True, return_inverse=True)
-    return np.asarray(first[group])
+from .problem import Problem, first_copies
 
 
 def refuse_contradictions(problem: Problem) -> None:
     """Raise `NotSeparable` if one point has both labels. Nothing else can defeat the RBF kernel."""
     rows = problem.active
-    twins = rows[first_copies(problem.X[rows])]
+    twins = rows[first_copies(problem.X[rows], np.ones(len(rows)))]
     for i in np.flatnonzero(problem.y[rows] != problem.y[twins])[:1]:
         pair = np.array([twins[i], rows[i]])
         raise NotSeparable(_witness(problem, pair, np.array([Fraction(1), Fraction(1)])))
@@ -46,8 +39,8 @@ def refuse_if_proved(problem: Problem, rows: Array, direction: Array) -> None:
         ones = np.full((int(problem.intercept != "none"), len(rows)), Fraction(1))
         system, j = np.vstack([ones, M]), abs(direction).argmax()
         rest = exact.solve(np.delete(system, j, axis=1), -system[:, j])
-        _refuse_if_null(problem, rows, M, np.insert(rest, j, Fraction(1)), exact)
-    except (np.linalg.LinAlgError, OutOfBudget):
+        _refuse_if_null(problem, rows, M, np.array([*rest[:j], Fraction(1), *rest[j:]]), exact)
+    except (Singular, OutOfBudget):
         pass  # nothing is proved, and the solver goes on with more digits
 
 
