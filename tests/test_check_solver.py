@@ -95,7 +95,7 @@ def test_a_run_in_which_nothing_was_judged_is_not_a_pass():
 
 
 @pytest.mark.parametrize(
-    "name", ["b_negated", "C_doubled", "hinge_squared", "gamma_halved", "weights_ignored"]
+    "name", ["b_negated", "C_doubled", "hinge_squared", "coef0_ignored", "weights_ignored"]
 )
 def test_a_failure_is_shrunk_to_a_snippet_that_repeats_it(name):
     fault = FAULTS[name]

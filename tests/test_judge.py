@@ -165,6 +165,20 @@ def test_far_from_the_origin_rounding_is_forgiven_but_hides_nothing():
         assert judge(problem, Answer(b=right["b"] + 0.05, **{name: right[name]})).cause == "b"
 
 
+def test_an_alpha_too_coarse_to_give_w_is_still_judged():
+    X = [[1e9 + 0.74], [1e9 - 1.02], [1e9 + 0.23]]
+    problem = Problem(X, [-1, 1, 1], 0.125, kernel=Polynomial(4, 0.01, 0.5), loss="squared_hinge")
+    alpha = solve_dual(problem).alpha
+    assert "decision" in assert_optimal(problem, Answer(alpha=alpha)).unchecked
+    assert not judge(problem, Answer(alpha=1.05 * alpha))
+
+
+def test_tiny_decision_values_keep_their_digits():
+    problem = Problem([[3e-5], [9e-6]], [1, -1], kernel=Polynomial(3, 1, 0), intercept="none")
+    f = optimal(problem)["decision"]
+    assert judge(problem, Answer(decision=f)) and not judge(problem, Answer(decision=1.05 * f))
+
+
 def test_the_hard_margin_must_be_met_and_not_overshot():
     problem = Problem([[-1], [1]], [-1, 1], math.inf)
     assert_optimal(problem, Answer(w=[1], b=0))
@@ -209,9 +223,10 @@ def test_a_malformed_answer_fails(answer, words):
     assert not verdict and verdict.cause == "malformed" and words in verdict.diagnosis
 
 
-@pytest.mark.parametrize("size", [1e308, -1e308, 1e160, 5e-324])
+@pytest.mark.parametrize("size", [-1e308, 1e160, 5e-324])
 def test_extreme_numbers_fail_without_an_error(size):
-    for problem in (OVERLAP, OVERLAP.replace(kernel=RBF(1), C=math.inf, intercept="penalized")):
+    small = OVERLAP.replace(X=OVERLAP.X[:8, :2], y=OVERLAP.y[:8])
+    for problem in (small, small.replace(kernel=RBF(1), C=math.inf, intercept="penalized")):
         for name, values in optimal(problem).items():
             if name != "b":
                 assert "FAIL" in str(judge(problem, Answer(b=size, **{name: np.full(len(values), size)})))

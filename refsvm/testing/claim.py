@@ -109,7 +109,7 @@ class Claim:
         if np.isfinite(w).all():
             terms = (Fraction(w[j]) * Fraction(origin[j]) for j in np.flatnonzero(origin))
             shared = to_float(sum(terms, Fraction(self.b)))
-        blur = abs(X) @ (ulp + 2 * EPS * abs(w)) + EPS * (abs(shared) + 1)
+        blur = abs(X) @ (ulp + 2 * EPS * abs(w)) + EPS * abs(shared)
         return self.classifier(source, X @ w + shared, distance, blur, float(abs(origin) @ ulp) + self.b_ulp)
 
 

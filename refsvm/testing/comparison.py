@@ -83,10 +83,12 @@ def _primal(claim: Claim, model: Classifier, has_b: bool) -> Iterator[Finding]:
         give = claim.b_ulp + min(model.drift, max(math.sqrt(claim.tol), 4 * SUM_ULPS * claim.f_ulp.max()))
         moved = less(less(level - own, model.drift) + own, give)
     forgiven = optimum.shortfall - problem.y * (less(h - level, model.blur) + moved)
-    outcomes = []
-    for shortfall, b in ((forgiven, claim.b - level * (not has_b)), (1 - problem.y * model.f, claim.b)):
-        shift = 0.0 if has_b else best_shift(problem, shortfall, b)
-        outcomes.append(excess(optimum, shortfall - problem.y * shift, model.distance, b + shift))
+    forgiven_b = claim.b - (0 if has_b else less(level, model.drift))
+    outcomes = [
+        excess(optimum, shortfall - problem.y * shift, model.distance, b + shift)
+        for shortfall, b in ((forgiven, forgiven_b), (1 - problem.y * model.f, claim.b))
+        for shift in ((0.0,) if has_b else (0.0, best_shift(problem, shortfall, b)))
+    ]
     above, broken = min(outcomes, key=max)
     if problem.hard:
         text = f"{model.source} breaks the hard margin: the least y f(x) is {1 - broken:.6g}"
@@ -117,6 +119,11 @@ def _dual(claim: Claim) -> Iterator[Finding]:
     below = (distance * distance / 2 + row_gaps(problem, clipped, optimum.shortfall)) / optimum.objective
     if outside[i] <= claim.tol:  # D means nothing outside the box
         yield Finding("dual", abs(below), f"the dual objective is {percent(below)} below the optimum")
+    # Σα = P* + ½‖w*‖² is unique too. The checks above imply this one, unless α is too coarse to give w.
+    total = optimum.alpha.sum()
+    off = abs(alpha.sum() - total) / total
+    if (off / 2) ** 2 > max(abs(below), (distance / claim.size) ** 2):
+        yield Finding("distance", (off / 2) ** 2, f"sum(alpha) is off by {percent(off)}")
 
     if "w" in claim.parts:
         # Where the terms of Σαyx cancel, an error of tol in them is all that can be asked.
@@ -130,9 +137,11 @@ def _decisions(claim: Claim) -> Iterator[Finding]:
     problem, optimum, model, f = claim.problem, claim.optimum, claim.model, claim.parts["decision"]
     rows, roots = problem.active, np.sqrt(problem.diagonal)
     penalized = problem.intercept == "penalized" and not claim.any_b
-    # They may have been added up from Σαyk, whose terms can be far larger. That excuses at most tol.
+    # They were added up from terms that may be far larger: those of w·x + b, or larger still, of Σαyk.
+    # That excuses some error, but never so much that they could be anything.
     summed = SUM_ULPS * max(claim.eps.values()) * (abs(optimum.b) + roots * (optimum.alpha @ roots))
-    blur = 2 * (claim.ulps["decision"] + claim.f_ulp) + EPS + np.minimum(summed, claim.tol)
+    blur = np.minimum(2 * claim.f_ulp, math.sqrt(claim.tol)) + np.minimum(summed, claim.tol)
+    blur += 2 * claim.ulps["decision"]
     given = claim.classifier("decision", f, 0.0, blur, 0.0)
 
     h = f - optimum.f

@@ -12,7 +12,7 @@ from ..arithmetic import Arithmetic, OutOfBudget
 from .answer import Parts, judgeable
 from .comparison import Comparison, percent
 from .neighbours import neighbours, solved, violation
-from .optimum import Optimum, length
+from .optimum import WITNESS_TOL, Optimum, length
 
 LOOSEST = 1e-2  # a suspicion must bring the error down to this, which a solver's default stop reaches,
 CLEARLY = 10  # and to this many times less than it was
@@ -138,7 +138,11 @@ def _other_problems(optimum: Optimum, parts: Parts, tol: float, error: float) ->
             mapped = _without(parts, "w", "b") | {"decision": problem.X @ parts["w"] + parts["b"]}
             left = min(left, _error(other, mapped, tol))
         # A neighbour explains nothing if it accepts our own optimum just as well.
-        if left < error and _error(other, ours, tol) > CLEARLY * left:
+        # Nor does one with w* = 0, which is near every small w, unless it accepts the answer outright.
+        if (
+            left < (error if other.norm > WITNESS_TOL * other.unit else tol)
+            and _error(other, ours, tol) > CLEARLY * left
+        ):
             yield Diagnosis(cause, f"the answer is optimal for {text}"), left
 
 
@@ -149,7 +153,8 @@ def _single_precision(found: Comparison, parts: Parts) -> bool:
         return False
     rows = np.arange(len(problem.y))
     K = problem.gram(problem.rows(rows), rows, Arithmetic(math.inf)).block(slice(None), slice(None))
-    single, true = (violation(problem, found.claim.parts["alpha"], M) for M in (K.astype(np.float32), K))
+    alpha = found.claim.parts["alpha"]
+    single, true = (violation(problem, alpha, M @ (alpha * problem.y)) for M in (K.astype(np.float32), K))
     return single <= LOOSEST and true > CLEARLY * single and _alpha_fails(found, parts)
 
 
@@ -172,12 +177,14 @@ def _dropped(optimum: Optimum, parts: Parts) -> bool:
 
 def _unfinished(found: Comparison, parts: Parts) -> Diagnosis:
     """An early stop, if that can be shown. Without α, only a near miss can be told from a wrong answer."""
-    if "alpha" not in parts:
+    claim = found.claim
+    if "alpha" not in parts or claim.model is None:
         shown, sign = found.error <= LOOSEST, f"the answer would pass at tol={1.1 * found.error:.2g}"
     else:  # an ascent from 0 can pass this α, and float32 kernel values cannot have stalled it there
-        roots, short = np.sqrt(found.claim.problem.diagonal), found.measured("dual")
+        roots, short = np.sqrt(claim.problem.diagonal), found.measured("dual")
         noise = np.finfo(np.float32).eps * roots.max() * length(parts["alpha"] * roots)
-        shown = 0 < noise < min(found.error, 1) and short < 1 and _alpha_fails(found, parts)
+        unmet = violation(claim.problem, claim.parts["alpha"], claim.model.f - claim.b)
+        shown = 0 < noise < min(unmet, 1) and short < 1 and _alpha_fails(found, parts)
         sign = f"alpha is feasible, but its dual objective is {percent(short)} short of the optimum"
     text = f"stopped early: {sign}, and no neighbouring problem explains it"
     return Diagnosis("early", text) if shown else Diagnosis()

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..arithmetic import Arithmetic, Array, OutOfBudget
 from ..errors import NotConverged
+from ..formulas import hinge_loss
 from ..kernels import RBF, Formula, Linear, Polynomial
 from ..model import Model
 from ..problem import Problem
@@ -20,7 +21,7 @@ from .claim import less
 from .objective import best_shift, row_gaps
 from .optimum import Optimum, length
 
-SEARCH_ROWS = 500  # the most rows for which C and gamma are searched for, as that takes dozens of trials
+SEARCH_ROWS = 500  # the most rows for which gamma is searched for, as that takes over 100 Gram matrices
 PLAUSIBLE = 0.05  # five times the largest error that a diagnosis may leave
 AT_BOUND = 1e-6  # an α this close to a bound, relative to the largest α, is taken to be on it
 
@@ -35,7 +36,7 @@ def neighbours(optimum: Optimum, parts: Parts) -> Iterator[Neighbour]:
     """The commoner mistakes first."""
     problem = optimum.problem
     yield from _formulations(problem)
-    yield from _costs(problem)
+    yield from _costs(problem, _beyond(optimum, parts))
     if "w" not in parts:
         yield from _kernels(problem)
     if C := _fitted_cost(optimum, parts):
@@ -55,10 +56,10 @@ def solved(problem: Problem, alpha: Array | None, **changes: Any) -> Optimum | N
         return None
 
 
-def violation(problem: Problem, alpha: Array, K: Array) -> float:
-    """By how much α breaks the KKT conditions for this Gram matrix, in margins. LIBSVM stops on this."""
+def violation(problem: Problem, alpha: Array, g: Array) -> float:
+    """By how much α breaks the KKT conditions, in margins, where g = f − b. LIBSVM stops on this."""
     rows = problem.active
-    r = (problem.y - K @ (alpha * problem.y))[rows]  # the b that puts each row on the margin
+    r = (problem.y - g)[rows]  # the b that puts each row on the margin
     y, alpha, C, near = problem.y[rows], alpha[rows], problem.costs[rows], AT_BOUND * abs(alpha).max()
     if problem.squared:
         r, C = r - y * alpha / (2 * C), np.full(len(C), math.inf)
@@ -101,14 +102,14 @@ def _formulations(problem: Problem) -> Iterator[Neighbour]:
             yield Neighbour("loss and intercept", both, {"loss": loss, "intercept": intercept})
 
 
-def _costs(problem: Problem) -> Iterator[Neighbour]:
+def _costs(problem: Problem, larger: bool) -> Iterator[Neighbour]:
     C, n = problem.C, len(problem.y)
     named = {
         f"{name} = {other:g}": other for name, other in {"C/n": C / n, "2C": 2 * C, "C/2": C / 2}.items()
     }
     named |= {"the hard margin, or any C large enough": math.inf, f"C*n = {C * n:g}": C * n, "1": 1.0}
     for name, other in named.items():
-        if other != C:
+        if other > C if larger else other < C:
             yield Neighbour("C", f"another C: {name}, not C = {C:g}", {"C": other})
 
 
@@ -144,30 +145,28 @@ def _scalings(X: Array) -> Iterator[Neighbour]:
         yield Neighbour("scaling", f"rescaled features, {text}", {"X": (X - origin) / (unit + (unit == 0))})
 
 
+def _beyond(optimum: Optimum, parts: Parts) -> bool:
+    """Whether the answer can only belong to a larger C. As C rises, so do ‖w‖ and Σα, and the loss falls."""
+    problem = optimum.problem
+    if "alpha" in parts:
+        return bool(parts["alpha"].sum() > optimum.alpha.sum())
+    if optimum.w is not None and "w" in parts:
+        return length(parts["w"]) > optimum.norm
+    theirs, ours = hinge_loss(problem.y * np.array([parts["decision"], optimum.f])) ** (1 + problem.squared)
+    return bool(problem.weights(Arithmetic(math.inf)) @ (theirs - ours) < 0)
+
+
 def _fitted_cost(optimum: Optimum, parts: Parts) -> float | None:
     """The only C for which the answer can be optimal."""
-    problem = optimum.problem
-    weights = problem.weights(Arithmetic(math.inf))
+    problem, rows = optimum.problem, optimum.problem.active
     if "alpha" in parts and not problem.squared:
-        return float((parts["alpha"][problem.active] / weights[problem.active]).max())
-    if len(problem.y) > SEARCH_ROWS:
-        return None
-
-    def growth(alpha: Any, w: Any, f: Any) -> float:
-        """A quantity that never falls as C rises: ‖w‖, Σα, or the loss negated."""
-        if "w" in parts:
-            return length(w)
-        if "alpha" in parts:
-            return float(alpha.sum())
-        return float(-weights @ np.maximum(1 - problem.y * f, 0) ** (1 + problem.squared))
-
-    target = growth(*map(parts.get, ("alpha", "w", "decision")))
-    C, step = optimum.alpha.max() if problem.hard else problem.C, 2.0**10
+        return float((parts["alpha"][rows] / problem.weights(Arithmetic(math.inf))[rows]).max())
+    C, step = float(optimum.alpha.max()) if problem.hard else problem.C, 2.0**10
     for _ in range(16):  # bisection on log C, to 0.04% within a factor of a million
         if not (other := solved(problem, None, C=C)):
             return None
-        C, step = C * step if growth(other.alpha, other.w, other.f) < target else C / step, math.sqrt(step)
-    return float(C)
+        C, step = C * step if _beyond(other, parts) else C / step, math.sqrt(step)
+    return C
 
 
 def _fitted_scale(problem: Problem, alpha: Array) -> Neighbour:
@@ -179,7 +178,7 @@ def _fitted_scale(problem: Problem, alpha: Array) -> Neighbour:
     def misfit(factor: float) -> float:
         X = problem.X * factor
         K = kernel.gram(X, X, Arithmetic(math.inf)).block(slice(None), slice(None))
-        return float(np.nan_to_num(violation(problem, alpha, K), nan=math.inf))
+        return float(np.nan_to_num(violation(problem, alpha, K @ (alpha * problem.y)), nan=math.inf))
 
     def refined(factor: float) -> float:
         for halvings in range(3, 14):

@@ -59,7 +59,7 @@ def best_shift(problem: Problem, shortfall: Array, b: float) -> float:
         return float(np.clip(-b, t[y > 0].max(), t[y < 0].min()))
     if problem.hard or not (penalized or problem.squared):
         return float(sum(best_intercepts(problem, t)) / 2)
-    low, high = min(t.min(), -b), max(t.max(), -b)
+    low, high = min(t.min(), -b * penalized), max(t.max(), -b * penalized)
     for _ in range(HALVINGS):
         shift = (low + high) / 2
         short = np.maximum(y * (t - shift), 0)

@@ -31,8 +31,11 @@ class Optimum:
         self.problem, self.objective = problem, report.objective
         self.alpha, self.w, self.b = solution.alpha, solution.w, solution.b
         self.b_interval = solution.b_interval
-        self.shortfall = _complementary(problem, self.alpha, 1 - solution.margins)  # sᵢ = 1 − yᵢf(xᵢ)
-        self.f = problem.y * (1 - self.shortfall)
+        margins = solution.margins
+        self.shortfall = _complementary(problem, self.alpha, 1 - margins)  # sᵢ = 1 − yᵢf(xᵢ)
+        self.f = problem.y * np.where(
+            abs(margins) < 0.5, margins, 1 - self.shortfall
+        )  # a tiny f keeps its digits
         with np.errstate(all="ignore"):
             b_squared = self.b**2 if problem.intercept == "penalized" else 0
             self.norm = math.sqrt(max(report.w_squared - b_squared, 0)) if self.w is None else length(self.w)
