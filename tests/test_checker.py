@@ -1,5 +1,6 @@
 """The checker on worked examples: each condition, each trap, and what it prints."""
 
+import itertools
 import math
 from decimal import Decimal
 from fractions import Fraction
@@ -39,7 +40,7 @@ def test_the_optimum_passes(problem, w):
     assert report.ok is True and bool(report) is True
     assert report.failed == () and report.gap == 0 and report.tol == 1e-6
     assert tuple(line.name for line in report.conditions) == CONDITIONS
-    assert report.objective == 1 and report.w_squared == 2
+    assert report.objective == 1 and report.w_squared == 2 and report.margin == pytest.approx(0.5**0.5)
     assert report.objective_bounds == pytest.approx((1, 1), 1e-12)
     assert report.w_radius < 1e-5
     assert report.precision == "float64"
@@ -230,19 +231,44 @@ def test_undecided_begins_where_an_ulp_moves_a_margin_by_a_hundredth(offset, ok)
     assert (report.ok, report.failed, bool(report.undecided)) == (ok, (), not ok)
 
 
+@pytest.mark.parametrize("far", [[2.0**60, 0], [0, 2.0**60]])
+def test_a_far_row_is_not_too_coarse_to_judge(far):
+    """An ulp of w moves its margin by 256, which is little beside the margin itself, on either side."""
+    problem = Problem([*X, far], [*y, 1], 2, sample_weight=[1, 1, 1, 1, 1e-40])
+    assert check_kkt(problem, [*ALPHA, 0], B, w=W)
+
+
+def test_a_margin_of_zero_is_not_too_coarse_to_judge():
+    assert check_kkt(Problem([[1], [1]], [1, -1]), [1.0, 1.0], 0.0)
+
+
+def test_a_negative_alpha_is_measured_against_the_largest_in_size():
+    assert check_kkt(HARD, [1.0, -4, 2, 0], B).conditions[2].residual == 1
+
+
+@pytest.mark.skipif(np.finfo(np.longdouble).eps == 2.0**-52, reason="long double is float64 here")
+def test_a_large_C_does_not_cost_a_wider_arithmetic():
+    """Only the margins near 1 are computed again."""
+    problem = Problem(*overlapping(200), 1)
+    problem = problem.replace(X=problem.X + 3 * problem.y[:, None], C=1e5)
+    solution = solve_dual(problem)
+    report = check_kkt(problem, solution.alpha, solution.b, w=solution.w, tol=1e-9)
+    assert report.ok and report.precision == "float64"
+
+
 def test_hard_margin_objective_scales_the_answer_until_it_is_feasible():
     assert check_kkt(HARD, ALPHA / 2, B / 2).objective == pytest.approx(1)
     assert check_kkt(HARD, ALPHA, B + 0.5).objective == pytest.approx(4)
-    for b in (B + 1, B + 2):
-        report = check_kkt(HARD, ALPHA, b)
+    for alpha, b in itertools.product((ALPHA, fractions(ALPHA)), (B + 1, B + 2)):
+        report = check_kkt(HARD, alpha, b)
         assert report.objective == report.objective_bounds[1] == report.w_radius == report.gap == math.inf
 
 
 @pytest.mark.parametrize("s", [0.5, 2])
 def test_w_radius_allows_for_the_hard_margins_scaling(s):
-    report = check_kkt(HARD, ALPHA, s * B, w=s * W)
-    assert report.objective_bounds == pytest.approx((1, 1))
-    assert report.w_radius == pytest.approx(np.linalg.norm(s * W - W), 1e-5)
+    report = check_kkt(HARD.replace(X=X / 2), 4 * ALPHA, s * B, w=2 * s * W)
+    assert report.objective_bounds == pytest.approx((4, 4))
+    assert report.w_radius == pytest.approx(np.linalg.norm(2 * s * W - 2 * W), 1e-5)
 
 
 def test_w_radius_is_the_root_of_twice_the_gap():

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from hypothesis import given, note
 from hypothesis import strategies as st
-from textbook import decimals, examples, fractions, gram, precisely, solve
+from textbook import assert_close, decimals, examples, fractions, gram, precisely, solve
 
 from refsvm import RBF, Linear, Polynomial, Problem, check_kkt, solve_dual
-from refsvm.arithmetic import Arithmetic, to_float
-from refsvm.model import Model
+from refsvm.arithmetic import Arithmetic, Extended, to_float
+from refsvm.model import Estimate, Model
 from refsvm.residuals import Residuals
 from refsvm.testing.strategies import intersection_kernel, problems
 
@@ -71,8 +71,9 @@ class Plain:
             hat[y == heavy] *= hat[y == light].sum() / hat[y == heavy].sum()
 
         K = gram(problem, rows, fractions)[rows]
-        # w − ŵ, as coordinates with their allowances, or as a squared length that has none
+        # w − ŵ, as coordinates or else as a squared length, each with its allowance
         self.mismatch, self.mismatch_ulps, self.hidden = [], [], ZERO
+        self.hidden_ulps = 2 * Fraction(problem.diagonal[rows].max()) * (3 * u.sum()) ** 2
         if problem.linear:
             X = fractions(problem.X[rows])
             v, v_ulps = (self.alpha * y) @ X, u @ abs(X)
@@ -139,7 +140,7 @@ class Plain:
         if self.capped:
             outside += list((size[problem.active] / self.C - 1)[self.alpha > 0])
 
-        mismatch = self.hidden + sum(excess(self.mismatch, self.mismatch_ulps) ** 2)
+        mismatch = excess(self.hidden, self.hidden_ulps) + sum(excess(self.mismatch, self.mismatch_ulps) ** 2)
         if not forgive:
             gap = math.inf if math.inf == self.P else (self.P - self.D) / self.P
         elif not problem.hard:
@@ -166,7 +167,8 @@ class Plain:
 
     def blur(self):
         margin = (self.margin_ulps / np.maximum(abs(self.margins), 1)).max()
-        return max(margin, over(sum(u * u for u in self.mismatch_ulps), 2 * self.scale(0)))
+        mismatch = min(self.hidden, self.hidden_ulps) + sum(u * u for u in self.mismatch_ulps)
+        return max(margin, over(mismatch, 2 * self.scale(0)))
 
 
 def neighbours(residual, squared):
@@ -226,7 +228,7 @@ def formulations():
     """One small problem for each kernel, intercept and loss, with a row of weight 0."""
     kernels = {
         "linear": Linear(),
-        "poly": Polynomial(2, 0.3, 0.7),
+        "poly": Polynomial(3, 0.7, 0.05),
         "rbf": RBF(0.7),
         "callable": intersection_kernel,
     }
@@ -259,22 +261,51 @@ def test_each_formulation_against_fractions(problem, seed):
             assert report.objective_bounds == pytest.approx(bounds, 1e-10)
 
 
+def assert_within(value, error, exact):
+    assert np.all(abs(fractions(value) - np.array(exact, object)) <= fractions(error))
+
+
 @precisely
-def assert_enclosed(problem, alpha, b, w):
-    """What float64 proves about each quantity is true, so it never settles a verdict wrongly."""
+def assert_enclosed(problem, alpha, b, w, push=0):
+    """What float64 proves about each quantity is true, so it never settles a verdict wrongly.
+
+    Real rounding uses little of its bound. `push` adds a large error that uses all of its own.
+    """
     plain, arithmetic = Plain(problem, alpha, b, w), Arithmetic(math.inf)
     with arithmetic.active():
         residuals = Residuals(Model(problem, alpha, b, w), arithmetic)
-        m, error, _ = residuals.margins
-        assert (abs(fractions(m) - plain.margins) <= fractions(error)).all()
-        for forgive in (0, 1):
+        assert_within(
+            residuals.w_squared,
+            residuals.w_squared_error + residuals.rho * residuals.w_squared,
+            plain.w_squared,
+        )
+        assert_within(*residuals.mismatch[:2], plain.mismatch)
+        assert_within(*residuals.hidden_mismatch[:2], plain.hidden)
+        assert_within(*residuals.margins[:2], plain.margins)
+        residuals.sharpen(Extended())
+        assert_within(*residuals.margins[:2], plain.margins)
+
+        in_margins, in_w = np.broadcast_to(push, 2) * [1, residuals.w_squared]
+        m, error, allowance = residuals.margins
+        residuals.margins = Estimate(m + in_margins, error + abs(in_margins) * (1 + 1e-9), allowance)
+        residuals.w_squared += in_w
+        residuals.w_squared_error += abs(in_w) * (1 + 1e-9)
+        for forgive in (1, 0):
             low, high = (residuals.measure(lean, forgive) for lean in (-1, 1))
             for name, *ends, exact in zip(
                 NAMES, low.residuals, high.residuals, plain.measured[forgive], strict=True
             ):
                 assert float(ends[0]) <= exact <= float(ends[1]), name
+        assert float(residuals.blur(-1, low.scale)) <= plain.blur() <= float(residuals.blur(1, high.scale))
         assert float(residuals.primal(-1)) <= plain.P <= float(residuals.primal(1))
         assert float(residuals.dual_bound()) <= plain.D
+
+
+@pytest.mark.parametrize(("problem", "seed"), list(formulations()))
+def test_errors_are_carried_through_every_formula(problem, seed):
+    answer = spoiled(solve_dual(problem), np.random.default_rng(seed), 0.05, "float64")
+    for push in [(1e-3, 0), (-1e-3, 0), (0, 1e-3), (0, -1e-3)]:
+        assert_enclosed(problem, *answer, push)
 
 
 @pytest.mark.parametrize(("problem", "seed"), list(formulations()))
@@ -328,3 +359,53 @@ def test_underflow_and_overflow_do_not_change_the_verdict(scale, C):
     for alpha in (min(C, 1.0), min(C, 1e300)):
         for w in (None, np.array([0.0]), np.array([1 / scale]), np.array([1.0])):
             assert_agrees(problem, np.array([alpha, alpha, 0]), np.float64(0.5), w, edges=[])
+
+
+@pytest.mark.parametrize("size", [1e-300, 1e-170, 1e170, 1e300])
+@pytest.mark.parametrize("C", [1, math.inf])
+def test_answers_far_outside_the_usual_range(size, C):
+    problem = Problem([[-1], [1], [2]], [-1, 1, 1], C)
+    for alpha in ([size, size, 0], [-size, 1, 1], [1.0, 1, 0]):
+        for b, w in [(0.0, None), (size, None), (0.0, np.array([size])), (0.0, np.array([-size]))]:
+            assert_agrees(problem, np.array(alpha), np.float64(b), w, edges=[])
+
+
+@pytest.mark.parametrize("steps", [-1, 0, 1, 2])
+def test_the_edge_of_undecided_is_exact(steps):
+    """An ulp of w = 1 moves the margin at x by x/2⁵², and x is within a few floats of 2⁵²/100."""
+    x = 2.0**52 / 100 + steps / 128
+    report = check_kkt(Problem([[x - 2], [x]], [-1, 1], math.inf), [0.5, 0.5], Fraction(1 - x), w=[1.0])
+    assert not report.failed and report.ok == (Fraction(x) / 2**52 <= Fraction(1, 100))
+
+
+@pytest.mark.parametrize("kernel", [Linear(), Polynomial(1, 1, 0)])
+@pytest.mark.parametrize("size", [1, 1e5, 1e10, 1e20, 1e80])
+def test_decision_values_keep_their_digits_and_their_sign(kernel, size):
+    """f(x) = x₁ − x₂ + x₃, from multipliers that cancel to a part in `size`."""
+    big = Fraction(size) / 3
+    problem = Problem([[1, -1, 1], [1, -1, 1]], [1, -1], kernel=kernel)
+    model = Model(problem, np.array([big + 1, big]), 0)
+    Z = np.array(
+        [
+            [0.5, 0, 0],
+            [1, 1, 1e-30],
+            [1, 1, -1e-30],
+            [1, 1, 0],
+            [1e30, 1e30, -3],
+            [0, 7, 0],
+            [1e308, -1e308, -1e308],
+        ]
+    )
+    f, wanted = model.decisions(Z), np.array([0.5, 1e-30, -1e-30, 0, -3, -7, 1e308])
+    assert_close(f, wanted, 1e-8)
+    assert (np.sign(f) == np.sign(wanted)).all()
+
+
+@pytest.mark.parametrize("gamma", [1e-3, 1e-12, 1e-25, 1e-70])
+def test_rbf_decision_values_keep_their_digits(gamma):
+    """A small gamma makes f nearly linear, out of multipliers as large as 1/gamma."""
+    problem = Problem([[-1], [1]], [-1, 1], kernel=RBF(gamma))
+    f = Model(problem, np.full(2, 1 / gamma), 0.0).decisions(np.array([[0.5], [-3.0]]))
+    assert_close(
+        f, [2 * math.sinh(2 * gamma * x) * math.exp(-gamma * (x * x + 1)) / gamma for x in (0.5, -3)], 1e-8
+    )

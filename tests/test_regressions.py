@@ -9,7 +9,16 @@ import numpy as np
 import pytest
 from textbook import assert_optimal, assert_witness
 
-from refsvm import Linear, NotSeparable, Precomputed, Problem, check_kkt, primal_objective, solve_dual
+from refsvm import (
+    Linear,
+    NotSeparable,
+    Polynomial,
+    Precomputed,
+    Problem,
+    check_kkt,
+    primal_objective,
+    solve_dual,
+)
 from refsvm.testing.strategies import intersection_kernel
 
 X, y = [[0, 0], [2, 2], [2, 0], [3, 0]], [-1, -1, 1, 1]
@@ -36,6 +45,12 @@ def test_a_nan_in_the_active_set_is_not_taken_for_convergence():
 def test_a_stationarity_error_that_underflows_when_squared_still_fails():
     problem = Problem([[-1e-170], [1e-170]], [-1, 1])
     assert check_kkt(problem, [1.0, 1.0], 0.0, w=[0.0]).failed == ("stationarity",)
+
+
+def test_rounding_that_unbalances_a_kernel_answer_is_not_blamed_on_it():
+    problem = Problem([[10004], [10003], [10002], [10001]], [1, -1, 1, -1], 1e-3, kernel=Polynomial(2))
+    solution = solve_dual(problem)
+    assert not check_kkt(problem, np.float32(solution.alpha), np.float32(solution.b)).failed
 
 
 def test_the_largest_float_in_an_answer_fails():
