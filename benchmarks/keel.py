@@ -5,8 +5,21 @@ from pathlib import Path
 
 import numpy as np
 
-TUNED = "heart wdbc pima german chess spambase banana phoneme satimage penbased optdigits magic".split()
-HELD_OUT = "vehicle segment splice texture twonorm".split()  # never run while tuning
+TUNED = [
+    "heart",
+    "wdbc",
+    "pima",
+    "german",
+    "chess",
+    "spambase",
+    "banana",
+    "phoneme",
+    "satimage",
+    "penbased",
+    "optdigits",
+    "magic",
+]
+HELD_OUT = ["vehicle", "segment", "splice", "texture", "twonorm"]  # never run while tuning
 
 
 def load(name, standardise=True):

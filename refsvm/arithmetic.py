@@ -94,9 +94,10 @@ class Arithmetic:
     def _convert(self, value: Number) -> Number:
         return to_float(value)
 
-    def dot(self, A: Array, B: Array) -> Any:
+    def dot(self, A: Array, B: Array) -> Array:
         self.spend(self.cost * A.size * (B.shape[1] if B.ndim == 2 else 1))
-        return A @ B
+        product: Array = A @ B
+        return product
 
     def exp(self, E: Array) -> Array:
         """Overwrite E with its exponential."""

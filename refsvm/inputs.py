@@ -42,14 +42,9 @@ def any_array(values: Any, name: str) -> Array:
     try:
         return np.asarray(values)
     except ValueError:
-        shapes = [np.shape(np.array(row, object)) for row in values]
-        row = next((i for i, shape in enumerate(shapes) if shape != shapes[0]), None)
-        why = (
-            "an entry is a sequence"
-            if row is None
-            else f"row {row} has shape {shapes[row]}, row 0 {shapes[0]}"
-        )
-        raise ValueError(f"{name} is ragged: {why}") from None
+        rows = [np.array(row, object) for row in values]
+        odd = (i for i, row in enumerate(rows) if row.shape != rows[0].shape or any(map(np.ndim, row.flat)))
+        raise ValueError(f"{name} is ragged: row {next(odd, 0)} is nested, or not as long as row 0") from None
 
 
 def real_array(values: Any, name: str) -> Array:

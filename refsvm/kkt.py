@@ -120,8 +120,8 @@ def _can_hold(arithmetic: Arithmetic, model: Model) -> bool:
         return False
     problem, alpha = model.problem, abs(model.alpha).max()
     w, b = 1 if model.w is None else abs(model.w).max(), abs(to_float(model.b))
-    costs = [1.0] if problem.hard else problem.costs[problem.active]
-    sizes = [alpha or 1, w or 1, b or 1, np.min(costs), np.max(costs)]
+    costs = np.ones(1) if problem.hard else problem.costs[problem.active]
+    sizes = [alpha or 1, w or 1, b or 1, costs.min(), costs.max()]
     return all(1 / SAFE_RANGE < to_float(size) < SAFE_RANGE for size in sizes) and bool(
         problem.diagonal.max() < SAFE_RANGE**2
     )
@@ -205,8 +205,8 @@ def _formulas(problem: Problem, has_w: bool) -> dict[str, str]:
 
 
 def _worst(terms: Array, rows: Array) -> tuple[int, ...]:
-    (positive,) = np.nonzero(terms > 0)
-    return tuple(rows[positive[np.argsort(-to_floats(terms[positive]))[:3]]].tolist())
+    (positive,) = (terms > 0).nonzero()
+    return tuple(rows[positive[(-terms[positive]).argsort()[:3]]].tolist()) if len(positive) else ()
 
 
 def _round(value: Number, direction: int) -> float:

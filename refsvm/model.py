@@ -32,8 +32,7 @@ def ulp(values: Any, arithmetic: Arithmetic) -> Any:
     values = np.asarray(values)
     if values.dtype.kind != "f":
         return arithmetic.array(np.zeros(values.shape))[()]
-    below_the_top = np.nextafter(np.finfo(values.dtype).max, 0, dtype=values.dtype)
-    spacing = np.spacing(np.minimum(abs(values), below_the_top)) * (values != 0)
+    spacing = np.spacing(np.minimum(abs(values), np.finfo(values.dtype).max / 1.5)) * (values != 0)
     return arithmetic.array(spacing)[()]
 
 
@@ -101,7 +100,9 @@ class Model:
             gram = self.problem.gram(Z, self.support, arithmetic)
             signed = not isinstance(self.problem.kernel, RBF)
             evaluate = partial(_expansion, gram, signed, self.beta(arithmetic), arithmetic)
-        g, error, allowance = np.hstack([evaluate(slice(i, i + step)) for i in range(0, len(Z) or 1, step)])
+        g, error, allowance = np.concatenate(
+            [evaluate(slice(i, i + step)) for i in range(0, len(Z) or 1, step)], 1
+        )
         b = arithmetic.number(self.b)
         return Estimate(g + b, error + 4 * arithmetic.unit * abs(b), allowance + ulp(self.b, arithmetic))
 

@@ -108,7 +108,7 @@ class ActiveSet:
         elif len(self.free):
             self.b = self.r[self.free[0]]
         else:
-            self.b = (self.r[self.beta < qp.hi].max() + self.r[self.beta > qp.lo].min()) / 2
+            self.b = (self.r[self.beta != qp.hi].max() + self.r[self.beta != qp.lo].min()) / 2
         self.noise = self.unit * (qp.magnitudes(self.image, self.beta) + (1 + abs(self.b)))
 
     def objective(self) -> Number:
@@ -130,10 +130,10 @@ class ActiveSet:
             partners = np.flatnonzero(self.beta != (qp.lo if sign > 0 else qp.hi))
             self._anchor(int(partners[(sign * self.r[partners]).argmin()]))
         while (slope := sign * (self.r[j] - self.b)) > 0:
-            rows = np.concatenate([self.free, [j]])
+            rows = np.array([*self.free.tolist(), j])
             direction, curvature = qp.edge(rows)
-            direction = sign * direction
-            flat = curvature <= self.unit * (qp.roots[rows] @ abs(direction)) ** 2
+            direction = direction if sign > 0 else -direction
+            flat = curvature <= self.unit * qp.roots[rows].dot(abs(direction)) ** 2
             if flat and qp.problem.hard and self._only_grows(rows, direction):
                 raise Unbounded(rows, direction)
             left = self._move(rows, direction, slope / curvature if curvature > 0 else math.inf)
@@ -187,7 +187,7 @@ class ActiveSet:
         bound = np.where(direction > 0, qp.hi[rows], qp.lo[rows])
         (limited,) = (direction if qp.bounded else direction * (bound == 0)).nonzero()
         room = (bound[limited] - beta[limited]) / direction[limited]
-        length = room.min(initial=length)
+        length = min([length, *room.tolist()])
         if not length < math.inf:
             raise Stalled
         step, hit = length * direction, limited[room <= length * (1 + self.unit)]

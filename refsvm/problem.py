@@ -59,7 +59,7 @@ class Problem:
         C = inputs.real_number(C, "C")
         if not C > 0:
             raise ValueError(f"C must be > 0 (math.inf is the hard margin), not {C}")
-        X = inputs.any_array(X, "X")
+        X = inputs.real_array(X, "X")
         _check_size(X, kernel)
         X = inputs.frozen(inputs.matrix(X, "X"))
         classes, y = inputs.labels(y, len(X))

@@ -36,7 +36,7 @@ class QP:
         self.problem, self.arithmetic = problem, arithmetic
         self.balanced = problem.intercept == "free"
         self.bounded = not (problem.hard or problem.squared)
-        self.zero = arithmetic.number(0)
+        self.zero, self.one = arithmetic.array([0, 1])
         # Variable i belongs to the problem's row rows[i], and the k-th active row to variable group[k].
         self.rows, self.group = problem.active, np.arange(len(problem.active))
         self.weights = merged = problem.weights(arithmetic)[self.rows]
@@ -89,23 +89,23 @@ class QP:
     def solve_bordered(self, H: Array, right: Array) -> Array:
         """`solve` for a given H. Where there is no balance to keep, b = 0."""
         m = len(H)
-        M = np.full((m + 1, m + 1), self.zero + self.balanced)
-        M[:m, :m], M[m, m] = H, self.zero + (not self.balanced)
+        M = np.empty((m + 1, m + 1), H.dtype)
+        M[m] = M[:, m] = self.one if self.balanced else self.zero
+        M[:m, :m], M[m, m] = H, self.zero if self.balanced else self.one
         solution = self.arithmetic.solve(M, right)
-        solution[m] *= self.balanced
+        if not self.balanced:
+            solution[m] = self.zero
         return solution
 
     def edge(self, rows: Array) -> tuple[Array, Number]:
-        """How β moves on these rows when the last rises by 1 and the others stay on the margin; and δᵀHδ."""
-        one, last = self.zero + 1, rows[-1:]
-        if self.problem.squared:  # there may be too many rows for a matrix
-            H, column = None, self.kernel(rows, last)[:, 0]
-        else:
+        """The δ that raises the last row's β by 1 and keeps the others on the margin, and δᵀHδ."""
+        if self.balanced and len(rows) == 2:  # a pair moves in opposite directions, as in SMO
             H = self.hessian(rows)
-            column = H[-1]
-        own, column[-1] = column[-1] + self.ridge[last[0]], one
-        direction = self.solve(rows[:-1], -column) if H is None else self.solve_bordered(H[:-1, :-1], -column)
-        curvature, direction[-1] = own + column @ direction, one
+            return np.array([-self.one, self.one]), H[0, 0] + H[1, 1] - 2 * H[0, 1]
+        column = self.kernel(rows, rows[-1:])[:, 0]
+        own, column[-1] = column[-1] + self.ridge[rows[-1]], self.one
+        direction = self.solve(rows[:-1], -column)
+        curvature, direction[-1] = own + column.dot(direction), self.one
         return direction, curvature
 
 
@@ -128,23 +128,23 @@ class LinearQP(QP):
         self.widths = arithmetic.array(np.maximum(X.max(axis=0), -X.min(axis=0)))
 
     def kernel(self, rows: Array, columns: Array) -> Array:
-        return np.asarray(self.arithmetic.dot(self.X[rows], self.X[columns].T))
+        return self.arithmetic.dot(self.X.take(rows, 0), self.X.take(columns, 0).T)
 
     def lift(self, rows: Array, beta: Array) -> Array:
-        return np.asarray(self.arithmetic.dot(beta, self.X[rows]))
+        return self.arithmetic.dot(beta, self.X.take(rows, 0))
 
     def values(self, image: Array) -> Array:
-        return np.asarray(self.arithmetic.dot(self.X, image))
+        return self.arithmetic.dot(self.X, image)
 
     def magnitudes(self, image: Array, beta: Array) -> Array:
-        return np.asarray(self.ones * (self.widths @ abs(image)))
+        return np.asarray(self.ones * (self.widths.dot(abs(image))))
 
     def solve(self, rows: Array, right: Array) -> Array:
         d = self.X.shape[1]
         if not self.problem.squared or len(rows) <= d + 1:
             return super().solve(rows, right)
         # Under the squared hinge any number of rows can be free, so solve for w and b instead.
-        dot, one = self.arithmetic.dot, self.zero + 1
+        dot, one = self.arithmetic.dot, self.one
         Z = np.column_stack([self.X[rows], np.full(len(rows), one * self.balanced)])
         scaled = Z.T / self.ridge[rows]
         M, reduced = dot(scaled, Z), dot(scaled, right[:-1])
@@ -189,7 +189,7 @@ class KernelQP(QP):
         return image
 
     def magnitudes(self, image: Array, beta: Array) -> Array:
-        return np.asarray(self.roots * (self.roots @ abs(beta)))
+        return np.asarray(self.roots * (self.roots.dot(abs(beta))))
 
 
 class Matrices(NamedTuple):

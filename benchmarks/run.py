@@ -1,0 +1,13 @@
+"""Run the benchmarks and print their tables: `make bench`, or `make bench PARTS="speed scale"`."""
+
+import sys
+
+import accuracy
+import scale
+import speed
+
+PARTS = {"speed": speed.main, "scale": scale.main, "accuracy": accuracy.main}
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or PARTS:
+        PARTS[name]()
