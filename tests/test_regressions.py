@@ -10,6 +10,7 @@ import pytest
 from textbook import assert_optimal, assert_witness
 
 from refsvm import (
+    RBF,
     Linear,
     NotSeparable,
     Polynomial,
@@ -96,3 +97,13 @@ def test_writing_to_alpha_does_not_change_the_solution():
 def test_primal_objective_of_the_hard_margin_is_not_nan():
     assert primal_objective(1.0, [1.0, 2.0], math.inf) == 0.5
     assert primal_objective(1.0, [0.5, 2.0], math.inf) == math.inf
+
+
+@pytest.mark.parametrize(
+    ("seed", "scale", "kernel"), [(29, 1e-3, Linear()), (20, 1, Polynomial(2, 1e-9)), (3, 1, RBF(1))]
+)
+def test_rounding_leaves_no_row_just_off_its_bound(seed, scale, kernel):
+    """Such a row looks like a free support vector, and gives a wrong b."""
+    rng = np.random.default_rng(seed)
+    problem = Problem(rng.normal(size=(80, 1)) * scale, rng.choice([1, -1], 80), kernel=kernel)
+    assert_optimal(solve_dual(problem))
