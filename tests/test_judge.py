@@ -63,8 +63,10 @@ def test_exact_answers_pass_once_rounded(family):
 
 @pytest.mark.parametrize("intercept, loss", FORMULATIONS)
 @pytest.mark.parametrize("kernel, C", [(Linear(), 0.5), (RBF(0.25), 0.5), (Polynomial(2), math.inf)], ids=str)
-def test_each_part_is_checked_in_every_combination(kernel, C, intercept, loss):
+def test_each_part_is_checked_in_every_combination(kernel, C, intercept, loss, monkeypatch):
     problem = Problem(OVERLAP.X[:16], OVERLAP.y[:16], C, kernel=kernel, intercept=intercept, loss=loss)
+    solution = solve_dual(problem)
+    monkeypatch.setattr(optimum, "solve_dual", lambda _: solution)  # one solve serves all the verdicts
     for parts in combinations(optimal(problem)):
         assert_optimal(problem, Answer(**parts))
         assert_optimal(problem, Answer(**{name: np.float32(values) for name, values in parts.items()}))
@@ -250,6 +252,11 @@ def test_a_near_miss_is_an_early_stop_and_noise_has_no_diagnosis():
     assert judge(OVERLAP, Answer(w=parts["w"] + 1e-3 * noise, b=parts["b"])).cause == "early"
     verdict = judge(OVERLAP, Answer(w=noise, b=0))
     assert not verdict and verdict.diagnosis == "" and "above the optimum" in str(verdict)
+
+
+def test_an_alpha_that_is_just_short_is_not_put_down_to_a_smaller_C():
+    problem = Problem([[-1], [1]], [-1, 1], 100)
+    assert judge(problem, Answer(alpha=[0.4995, 0.4995], b=0), tol=1e-2).cause == "early"
 
 
 def test_a_wrong_witness_is_never_the_standard(monkeypatch):

@@ -115,4 +115,4 @@ class Claim:
 
 def less(value: Any, give: Any) -> Any:
     """The value, moved towards 0 by at most `give`."""
-    return value - np.clip(value, -give, give)
+    return value - np.minimum(np.maximum(value, -give), give)  # older np.clip takes a NaN bound for none

@@ -122,7 +122,7 @@ def _dual(claim: Claim) -> Iterator[Finding]:
     # Σα = P* + ½‖w*‖² is unique too. The checks above imply this one, unless α is too coarse to give w.
     total = optimum.alpha.sum()
     off = abs(alpha.sum() - total) / total
-    if (off / 2) ** 2 > max(abs(below), (distance / claim.size) ** 2):
+    if off / 2 > max(math.sqrt(abs(below)), distance / claim.size):
         yield Finding("distance", (off / 2) ** 2, f"sum(alpha) is off by {percent(off)}")
 
     if "w" in claim.parts:

@@ -23,6 +23,7 @@ from .optimum import Optimum, length
 
 SEARCH_ROWS = 500  # the most rows for which gamma is searched for, as that takes over 100 Gram matrices
 PLAUSIBLE = 0.05  # five times the largest error that a diagnosis may leave
+NEARLY = 1e-2  # a fitted number this close to the right one only fits the error of a nearly right answer
 AT_BOUND = 1e-6  # an α this close to a bound, relative to the largest α, is taken to be on it
 
 
@@ -39,12 +40,13 @@ def neighbours(optimum: Optimum, parts: Parts) -> Iterator[Neighbour]:
     yield from _costs(problem, _beyond(optimum, parts))
     if "w" not in parts:
         yield from _kernels(problem)
-    if C := _fitted_cost(optimum, parts):
+    C = _fitted_cost(optimum, parts)
+    if C and (problem.squared or not math.isclose(C, _cap(problem, optimum.alpha), rel_tol=NEARLY)):
         yield Neighbour("C", f"another C: about {C:.3g}, not C = {problem.C:g}", {"C": C})
     if problem.K is None:
         yield from _scalings(problem.X)
     if "alpha" in parts and problem.K is None and len(problem.y) <= SEARCH_ROWS:
-        yield _fitted_scale(problem, parts["alpha"])
+        yield from _fitted_scale(problem, parts["alpha"])
 
 
 def solved(problem: Problem, alpha: Array | None, **changes: Any) -> Optimum | None:
@@ -156,11 +158,16 @@ def _beyond(optimum: Optimum, parts: Parts) -> bool:
     return bool(problem.weights(Arithmetic(math.inf)) @ (theirs - ours) < 0)
 
 
+def _cap(problem: Problem, alpha: Array) -> float:
+    """The least C whose box holds α."""
+    return float((alpha[problem.active] / problem.weights(Arithmetic(math.inf))[problem.active]).max())
+
+
 def _fitted_cost(optimum: Optimum, parts: Parts) -> float | None:
     """The only C for which the answer can be optimal."""
-    problem, rows = optimum.problem, optimum.problem.active
+    problem = optimum.problem
     if "alpha" in parts and not problem.squared:
-        return float((parts["alpha"][rows] / problem.weights(Arithmetic(math.inf))[rows]).max())
+        return _cap(problem, parts["alpha"])
     C, step = float(optimum.alpha.max()) if problem.hard else problem.C, 2.0**10
     for _ in range(16):  # bisection on log C, to 0.04% within a factor of a million
         if not (other := solved(problem, None, C=C)):
@@ -169,7 +176,7 @@ def _fitted_cost(optimum: Optimum, parts: Parts) -> float | None:
     return C
 
 
-def _fitted_scale(problem: Problem, alpha: Array) -> Neighbour:
+def _fitted_scale(problem: Problem, alpha: Array) -> Iterator[Neighbour]:
     """The factor on all features at which α is closest to optimal. Its square is a factor on gamma."""
     kernel = problem.kernel
     assert isinstance(kernel, Formula)
@@ -193,7 +200,10 @@ def _fitted_scale(problem: Problem, alpha: Array) -> Neighbour:
     ]
     best = min(map(refined, sorted(dips, key=misfit)[:3]), key=misfit, default=1.0)
     changes = {"X": problem.X * best}
+    if math.isclose(best, 1, rel_tol=NEARLY):
+        return
     if isinstance(kernel, RBF | Polynomial):
         text = f"another kernel: about {kernel.gamma * best**2:.3g} in place of gamma = {kernel.gamma:g}"
-        return Neighbour("kernel", text, changes)
-    return Neighbour("scaling", f"rescaled features, multiplied by about {best:.3g}", changes)
+        yield Neighbour("kernel", text, changes)
+    else:
+        yield Neighbour("scaling", f"rescaled features, multiplied by about {best:.3g}", changes)

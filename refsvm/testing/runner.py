@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import traceback
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -139,7 +138,7 @@ def _attempt(fit: Callable[[Problem], Answer], tol: float, timeout: float | None
     try:
         answer = call_within(timeout, partial(fit, case.problem))
     except (Exception, SystemExit) as error:
-        text = "".join(traceback.format_exception_only(error)).strip()
+        text = f"{type(error).__name__}: {error}"
         if case.solvable or isinstance(error, TimeoutError):
             return CaseResult(case.name, "failed", text, case.problem, error=error)
         return CaseResult(case.name, "passed", f"rightly refused: {text}", case.problem, error=error)
