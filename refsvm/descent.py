@@ -17,32 +17,31 @@ import numpy as np
 from .arithmetic import Array
 from .features import Features
 
-ROUNDS = 80
-STEPS = 40  # gradient steps between two fresh scalings
-RESTARTS = 10  # fresh scalings in a round
+PASSES = 150  # of BFGS, each from a fresh scaling. Most rounds take one.
+PATIENCE = 4  # further passes that a round may take
+STEPS = 50  # gradient steps in a pass
+START = 1e3  # the first σ‖x‖², unless C is lower
 GROWTH = 3.0  # of σ in a round: more makes fewer rounds, and harder ones
 SHARPEST = 1e9  # the limit on σ/α, past which rounding in the margins would decide p
-SETTLED = 0.01  # a round ends once it has this little left to gain, relative to how far α moved
-START = 1e3
 
 
-def descend(features: Features) -> Iterator[tuple[Array, Array, Array]]:
-    """Yield v, α and the margins after each round. The caller may move `features.target` meanwhile."""
+def descend(features: Features, target: float) -> Iterator[tuple[Array, Array, Array]]:
+    """Yield v, α and the margins after each round. `target` stands in for the margin of 1."""
     Z = features.Z
     v, alpha, margins = np.zeros(Z.shape[1]), np.zeros(len(Z)), np.zeros(len(Z))
-    sigma = min(features.C.mean(), START * len(Z) / (np.einsum("ij,ij->j", Z, Z) @ features.penalty))
-    for _ in range(ROUNDS):
-        # The squared hinge has p = 2Cξ, which shrinks the same formula and lifts its cap.
-        shrink = 1 / (1 + sigma * features.ridge)
-        u = shrink * (alpha + sigma * (features.target - margins))
-        for _ in range(RESTARTS):
-            if _bfgs(features, v, u, alpha, np.broadcast_to(shrink * sigma, len(Z))):
-                break
-        alpha, margins = _clip(u, features.cap), Z @ v
-        if not np.isfinite(alpha.sum() + margins.sum()):
-            return
-        yield v, alpha, margins
-        sigma = min(GROWTH * sigma, SHARPEST * alpha.max() or sigma)
+    sigma, over = min(features.C.mean(), START / features.spread), True
+    for k in range(PASSES):
+        if over:
+            # The squared hinge has α = 2Cξ, which shrinks the same formula and lifts its cap.
+            shrink = np.ones(len(Z)) / (1 + sigma * features.ridge)
+            u, last = shrink * (alpha + sigma * (target - margins)), k + PATIENCE
+        if over := _bfgs(features, v, u, alpha, shrink * sigma) or k == last:
+            alpha = _clip(u, features.cap)
+            margins = Z @ v + features.missed(alpha)
+            if not np.isfinite(alpha.sum() + margins.sum()):
+                return
+            yield v.copy(), alpha, margins
+            sigma = min(GROWTH * sigma, SHARPEST * alpha.max() or sigma)
 
 
 def _bfgs(features: Features, v: Array, u: Array, alpha: Array, sigma: Array) -> bool:
@@ -66,7 +65,8 @@ def _bfgs(features: Features, v: Array, u: Array, alpha: Array, sigma: Array) ->
         p = _clip(u, cap)
         gradient = penalty * v - p @ Z
         new = gradient @ J
-        if not new @ new > SETTLED * ((p - alpha) / sigma) @ (p - alpha) + 1e-30 * p.sum():
+        # The round is over once little is left to gain, beside how far α has moved.
+        if not new @ new > 0.01 * ((p - alpha) / sigma) @ (p - alpha) + 1e-30 * p.sum():
             return True
         # The BFGS update of the inverse Hessian JJᵀ, made on J so that it stays positive definite.
         change = new - scaled
@@ -82,20 +82,22 @@ def _bfgs(features: Features, v: Array, u: Array, alpha: Array, sigma: Array) ->
 def _scaling(Z: Array, penalty: Array, sigma: Array, rows: Array) -> Array:
     """J such that JJᵀ inverts the curvature that these rows give. It takes out the features' units."""
     H = np.diag(penalty)
-    for start in range(0, len(rows), 4096):
-        part = rows[start : start + 4096]
+    for part in np.array_split(rows, 1 + len(rows) // 4096):  # in blocks, so as not to copy Z
         block = Z[part] * np.sqrt(sigma[part, None])
         H += block.T @ block
     size = np.sqrt(np.where(H.diagonal() > 0, H.diagonal(), sigma.max()))
     H = H / size / size[:, None]
     np.fill_diagonal(H, 1 + 1e-15 * len(H))  # a little over 1, so that rounding leaves it definite
-    return np.asarray(np.linalg.inv(np.linalg.cholesky(H)).T / size[:, None])
+    try:
+        return np.ascontiguousarray(np.linalg.inv(np.linalg.cholesky(H)).T / size[:, None])
+    except np.linalg.LinAlgError:
+        return np.diag(1 / size)
 
 
 def _line_search(fall: float, bend: float, u: Array, p: Array, cap: Array, rise: Array, rate: Array) -> float:
     """The step t at which the slope, t·bend − fall + Σ riseᵢ(pᵢ − clip(uᵢ − t·rateᵢ)), reaches zero."""
     low, below, high = 0.0, -fall, 1.0
-    for _ in range(60):
+    for _ in range(60):  # bracket the zero
         change = p - _clip(u - high * rate, cap)
         above = high * bend - fall + rise @ change
         if not above < -1e-3 * fall:
@@ -114,7 +116,7 @@ def _line_search(fall: float, bend: float, u: Array, p: Array, cap: Array, rise:
             low, below, above = t, slope, above / 2
         else:
             high, above, below = t, slope, below / 2
-    return t
+    return float(t)
 
 
 def _clip(u: Array, cap: Array) -> Array:

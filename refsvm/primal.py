@@ -21,6 +21,7 @@ from .witness import refuse_contradictions
 
 BALANCE = 1e-9  # the most that |Σαy| may be of Σα, whatever the tolerance
 CHECKS = 12  # answers that the checker may turn down before the solver gives up
+HOPELESS = 1e26  # past this Σα‖x‖², Σαyx is lost in rounding. Overlapping classes take the hard margin here.
 
 
 def solve_primal(
@@ -40,33 +41,34 @@ def solve_primal(
         raise TypeError(f"callback must be callable, not {callback!r}")
     callers_errors = np.geterr()
     with np.errstate(all="ignore"):
-        # Aim a hair outside the margin: there an error costs α, and inside it costs C.
-        target = 1 + tol / 16
-        features = Features(problem, target)
+        features = Features(problem)
         if problem.hard:
             refuse_contradictions(problem)
         best = np.zeros(features.Z.shape[1]), np.zeros(len(features.Z))
-        least, upper, lower, checks = math.inf, math.inf, 0.0, 0
-        for v, alpha, margins in descend(features):
+        upper, lower, least_gap, checks = math.inf, 0.0, math.inf, 0
+        # Aim a hair outside the margin: there an error costs α, and inside it costs C.
+        for v, alpha, margins in descend(features, target=1 + tol / 16):
             P, D = _objectives(problem, features, v, alpha, margins)
-            upper, lower = min(upper, P), max(lower, D)
+            upper, lower, gap = min(upper, P), max(lower, D), 1 - D / P
             if callback is not None:
+                step = Step("gradient", float(upper), float(max(0, 1 - np.divide(lower, upper))))
                 with np.errstate(**callers_errors):
-                    callback(Step("gradient", upper, max(1 - lower / upper, 0.0)))
-            gap = 1 - D / P
-            if gap < least:
-                least, best = gap, (v.copy(), alpha)
-            if (
-                gap <= tol
-                and abs(alpha @ features.y) * (problem.intercept == "free") <= BALANCE * alpha.sum()
-            ):
-                solution = _solution(problem, features, v, alpha, tol)
+                    callback(step)
+            if gap < least_gap:
+                least_gap, best = gap, (v, alpha)
+            balanced = problem.intercept != "free" or abs(alpha @ features.y) <= BALANCE * alpha.sum()
+            if gap <= tol and balanced:
+                solution, checks = _solution(problem, features, v, alpha, tol), checks + 1
                 if solution.report.ok and solution.report.gap <= tol:
                     return solution
-                checks += 1
-                if checks == CHECKS:
-                    break
-        hint = "no answer was certified in float64. Use solve_dual, which adds digits as it needs them."
+            if checks == CHECKS or (problem.hard and alpha.sum() * features.spread > HOPELESS):
+                break
+        why = (
+            "the classes may not be separable"
+            if upper == math.inf and problem.hard
+            else "no answer was certified"
+        )
+        hint = f"{why}. solve_primal works in float64; use solve_dual, which adds digits as it needs them."
         raise NotConverged(hint, _solution(problem, features, *best, tol))
 
 
@@ -74,7 +76,8 @@ def _objectives(
     problem: Problem, features: Features, v: Array, alpha: Array, margins: Array
 ) -> tuple[float, float]:
     """P at v, and D at α made feasible. The optimum lies between them."""
-    w_squared = (features.penalty * v) @ v
+    missed = (alpha * features.missed(alpha)).sum()
+    w_squared = (features.penalty * v) @ v + missed
     if not problem.hard:
         P = primal_objective(w_squared, margins, features.C, squared=problem.squared)
     else:
@@ -84,26 +87,28 @@ def _objectives(
         plus, minus = alpha @ positive, alpha @ ~positive
         alpha = alpha * np.where(positive, min(1, minus / plus), min(1, plus / minus))
     w = features.penalty * (alpha @ features.Z)
-    return P, dual_objective(w @ w + (features.ridge * alpha) @ alpha, alpha)
+    return P, dual_objective(w @ w + missed + (features.ridge * alpha) @ alpha, alpha)
 
 
 def _solution(problem: Problem, features: Features, v: Array, alpha: Array, tol: float) -> Solution:
     """The answer in the problem's own terms, with the checker's report."""
     y, free = features.y, problem.intercept == "free"
     lowest = highest = v[-1]
-    g = y * (features.Z[:, :-1] @ v[:-1])
+    if not problem.linear:  # the answer then has no w but Σαyφ(x)
+        v = alpha @ features.Z
+    g = y * (features.Z[:, :-1] @ v[:-1] + features.missed(alpha))  # w·φ(x)
     if free and not problem.squared:
         lowest, highest = best_intercepts(problem, y - g)
     least = (y * (g + lowest)).min()
     scale = 1 / least if problem.hard and least > 0 else 1.0
     w, alpha = features.normal(scale * v), scale * alpha
-    if free:
+    if free:  # the last trace of Σαy would count in Σαyx, times the distance from 0 to the data
         room = np.minimum(alpha, features.cap - alpha)
         i, excess = room.argmax(), math.fsum((alpha * y)[alpha > 0].tolist())
         if abs(excess) < room[i]:
             alpha[i] -= y[i] * excess
-    exact = Exact(math.inf)
-    (used,) = features.origin.nonzero()
+    # Moving the origin back can need more digits than float64 has.
+    exact, (used,) = Exact(math.inf), features.origin.nonzero()
     moved = exact.dot(exact.array(w[used]), exact.array(features.origin[used]))
     lowest, highest = (to_fraction(scale * end) - moved for end in (lowest, highest))
     full = np.zeros(len(problem.y))
