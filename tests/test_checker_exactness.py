@@ -1,5 +1,6 @@
 """The checker against a plain evaluation of its documented formulas in fractions."""
 
+import decimal
 import itertools
 import math
 from decimal import Decimal
@@ -319,6 +320,24 @@ def test_rounding_errors_are_enclosed_where_sums_cancel(problem, seed):
         assert_enclosed(problem, *spoiled(solution, rng, noise, "float64"))
 
 
+@pytest.mark.parametrize("w", [None, np.array([0.7, -0.7])])
+def test_rounding_errors_are_enclosed_whatever_the_signs(w):
+    """The terms of w·x cancel, and so do those of Σαyx, which comes out negative."""
+    rng = np.random.default_rng(0)
+    y, alpha = np.resize([1, -1], 8), rng.random(4).repeat(2)
+    X = rng.random((8, 2)) - y[:, None] + 1e9
+    assert_enclosed(Problem(X, y), alpha, np.float64(0), w)
+
+
+def test_rounding_errors_of_rbf_are_enclosed_far_from_the_support_vectors():
+    """There the exponent is large, and its rounding is the relative error of K."""
+    problem = Problem([[0.0], [1e-3]], [1, -1], kernel=RBF(1))
+    Z = np.linspace(5, 7.9, 40)[:, None]
+    f = Model(problem, np.array([1.0, 0]), 0.0).values(Z, Arithmetic())
+    with decimal.localcontext(decimal.Context(60)):
+        assert_within(f.value, f.error, fractions([(-z * z).exp() for z in decimals(Z[:, 0])]))
+
+
 @given(problems(max_rows=12), st.sampled_from(["float64", "float32"]), st.booleans())
 def test_the_rounded_optimum_never_fails(problem, kind, with_w):
     """Too few digits may leave it undecided, but no condition is blamed for them."""
@@ -365,7 +384,7 @@ def test_underflow_and_overflow_do_not_change_the_verdict(scale, C):
 @pytest.mark.parametrize("C", [1, math.inf])
 def test_answers_far_outside_the_usual_range(size, C):
     problem = Problem([[-1], [1], [2]], [-1, 1, 1], C)
-    for alpha in ([size, size, 0], [-size, 1, 1], [1.0, 1, 0]):
+    for alpha in ([size, size, 0], [size, size, 1], [-size, 1, 1], [1.0, 1, 0]):
         for b, w in [(0.0, None), (size, None), (0.0, np.array([size])), (0.0, np.array([-size]))]:
             assert_agrees(problem, np.array(alpha), np.float64(b), w, edges=[])
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import numpy as np
 import pytest
-from textbook import assert_optimal, assert_witness
+from textbook import F_TOL, W_TOL, assert_close, assert_optimal, assert_same_w, assert_witness
 
 from refsvm import (
     RBF,
@@ -107,3 +107,13 @@ def test_rounding_leaves_no_row_just_off_its_bound(seed, scale, kernel):
     rng = np.random.default_rng(seed)
     problem = Problem(rng.normal(size=(80, 1)) * scale, rng.choice([1, -1], 80), kernel=kernel)
     assert_optimal(solve_dual(problem))
+
+
+@pytest.mark.parametrize(("seed", "scale", "offset", "C"), [(11, 1e-3, 0, 1e-6), (7, 1e-4, 1e9, 1)])
+def test_a_tiny_w_is_not_taken_for_zero(seed, scale, offset, C):
+    """It hardly moves the decision values, but it has digits of its own, and an offset carries it into b."""
+    rng = np.random.default_rng(seed)
+    problem = Problem(rng.normal(size=(80, 2)) * scale + offset, rng.choice([1, -1], 80), C)
+    solution, exact = solve_dual(problem), solve_dual(problem, exact=True)
+    assert_same_w(problem, solution.w, exact.w, W_TOL)
+    assert_close(solution.b_interval, exact.b_interval, F_TOL)

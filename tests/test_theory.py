@@ -196,8 +196,7 @@ def test_primal_and_dual_agree_closely_on_well_scaled_data(seed, problem):
     assert not problem.linear or np.linalg.norm(primal.w - dual.w) <= 2e-4 * np.sqrt(dual.objective)
 
 
-@given(problems(kernels=["linear", "poly"], max_rows=24))
-def test_the_default_answer_is_the_exact_optimum(problem):
+def assert_is_the_exact_optimum(problem):
     """The exact answer is proved here by a gap of zero, and the default one is then held to it."""
     solution, exact = solve(problem), solve(problem, exact=True).exact
     point = Point(problem, exact.alpha, exact.b, exact.w, fractions)
@@ -224,6 +223,11 @@ def test_the_default_answer_is_the_exact_optimum(problem):
     assert_close(solution.b_interval, ends, F_TOL)
 
 
+@given(problems(kernels=["linear", "poly"], max_rows=24))
+def test_the_default_answer_is_the_exact_optimum(problem):
+    assert_is_the_exact_optimum(problem)
+
+
 @examples(0.5)
 @given(problems(**ORDINARY))
 def test_a_soft_margin_on_ordinary_data_is_never_refused(problem):
@@ -232,10 +236,12 @@ def test_a_soft_margin_on_ordinary_data_is_never_refused(problem):
     assert solve_dual(problem).report.ok
 
 
-@examples(0.02)
+@examples(0.05)
 @given(problems(kernels=["linear"], min_rows=65, max_rows=300))
 def test_optimality_after_the_linear_block_phase(problem):
     assert_optimal(solve(problem))
+    if problem.X.shape[1] < len(problem.y):  # fractions are too slow for hundreds of free rows
+        assert_is_the_exact_optimum(problem)
 
 
 @examples(0.01)

@@ -199,13 +199,10 @@ def assert_close(actual, wanted, tol=2 * F_TOL):
 
 def assert_same_w(problem, actual, wanted, tol=2 * W_TOL):
     """Within tol·‖w‖. A w of 0 has no digits to compare, so there it must move no decision value by 1e-9."""
-    if (
-        np.any(actual)
-        and np.any(wanted)
-        and np.linalg.norm(actual - wanted) <= float(tol) * np.linalg.norm(wanted)
-    ):
-        return
-    assert abs(problem.X[problem.active] @ np.array([actual, wanted]).T).max() <= 1e-9
+    if np.any(actual) and np.any(wanted):
+        assert np.linalg.norm(actual - wanted) <= float(tol) * np.linalg.norm(wanted)
+    else:
+        assert abs(problem.X[problem.active] @ (actual - wanted)).max() <= 1e-9
 
 
 @precisely
