@@ -93,6 +93,12 @@ def _objectives(
 def _solution(problem: Problem, features: Features, v: Array, alpha: Array, tol: float) -> Solution:
     """The answer in the problem's own terms, with the checker's report."""
     y, free = features.y, problem.intercept == "free"
+    if free:  # the last trace of Σαy would count in Σαyx, times the distance from 0 to the data
+        alpha = alpha.copy()
+        room = np.minimum(alpha, features.cap - alpha)
+        i, excess = room.argmax(), math.fsum((alpha * y)[alpha > 0].tolist())
+        if abs(excess) < room[i]:
+            alpha[i] -= y[i] * excess
     lowest = highest = v[-1]
     if not problem.linear:  # the answer then has no w but Σαyφ(x)
         v = alpha @ features.Z
@@ -102,11 +108,6 @@ def _solution(problem: Problem, features: Features, v: Array, alpha: Array, tol:
     least = (y * (g + lowest)).min()
     scale = 1 / least if problem.hard and least > 0 else 1.0
     w, alpha = features.normal(scale * v), scale * alpha
-    if free:  # the last trace of Σαy would count in Σαyx, times the distance from 0 to the data
-        room = np.minimum(alpha, features.cap - alpha)
-        i, excess = room.argmax(), math.fsum((alpha * y)[alpha > 0].tolist())
-        if abs(excess) < room[i]:
-            alpha[i] -= y[i] * excess
     # Moving the origin back can need more digits than float64 has.
     exact, (used,) = Exact(math.inf), features.origin.nonzero()
     moved = exact.dot(exact.array(w[used]), exact.array(features.origin[used]))
