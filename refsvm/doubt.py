@@ -25,9 +25,14 @@ def in_doubt(state: ActiveSet, small: bool) -> bool:
     limit = arithmetic.number(FORWARD_TOL / SAFETY if small else FORWARD_TOL)
     if not (error <= limit * np.maximum(abs(qp.y - state.r + state.b), 1)).all():
         return True
-    if isinstance(qp, LinearQP) and image_error.max() > limit * abs(state.image).max():
-        # That is no loss if w is 0 to within rounding, which only exact arithmetic could improve on.
-        return small or bool(qp.widths @ (image_error + abs(state.image)) > limit)
+    if isinstance(qp, LinearQP):
+        w, origin = state.image[: len(qp.origin)], arithmetic.array(qp.origin)
+        if abs(origin) @ image_error[: len(w)] > limit * max(abs(state.b - origin @ w), 1):
+            return True  # b is far from the data, and inherits the error in w
+        size, noise = abs(state.image).max(), image_error.max()
+        # A w that is all noise stands for 0, which only exact arithmetic could improve on.
+        if noise > limit * size and (small or size > SAFETY * noise):
+            return True
     if not small or (arithmetic.dtype is object and not qp.problem.rational):
         return False  # the error is small on either side of a tie
     held_on_margin = abs(state.r - state.b) <= 10 * SAFETY * error

@@ -135,7 +135,11 @@ def _solution(state: ActiveSet, exact: bool) -> Solution:
     """Read the answer off the final state, and put it to the checker."""
     qp, problem = state.qp, state.qp.problem
     with qp.arithmetic.active():
-        alpha, (lowest, highest) = qp.alpha(state.beta), _intercepts(state)
+        beta, (lowest, highest) = state.beta, _intercepts(state)
+        if lowest < highest:  # then no row is free, and one that seems to be holds the rounding of Σβ
+            nearest = np.where(beta - qp.lo < qp.hi - beta, qp.lo, qp.hi)
+            beta = np.where(abs(beta - nearest) <= state.unit * abs(beta).sum(), nearest, beta)
+        alpha = qp.alpha(beta)
         b, w = (lowest + highest) / 2, None
     if isinstance(qp, LinearQP):
         w = state.image[: len(qp.origin)]

@@ -72,7 +72,7 @@ def certify(model: Model, tol: float) -> Report:
                 residuals = Residuals(model, arithmetic)
                 verdict = _verdict(residuals, tol)
                 if verdict is None and arithmetic.dtype is np.float64:
-                    residuals.sharpen(Extended(math.inf))
+                    residuals.sharpen(Extended(math.inf), tol)
                     verdict = _verdict(residuals, tol)
                 if verdict is not None:
                     report = _report(residuals, tol, *verdict)

@@ -121,10 +121,12 @@ class Residuals:
         rows = self.model.support
         return bool(len(rows) and self.problem.diagonal[rows].max() < 1e-100 and self.problem.X[rows].any())
 
-    def sharpen(self, wider: Arithmetic) -> None:
-        """Recompute the few margins near 1, whose errors are multiplied by C, with more digits."""
+    def sharpen(self, wider: Arithmetic, tol: float) -> None:
+        """Recompute with more digits the few margins near 1 whose errors, times C, could add up to `tol`."""
         m, error, _ = self.margins
-        (near,) = np.nonzero(abs(m - 1) <= 1000 * error)
+        close = abs(m - 1) <= 1000 * error
+        harmless = tol / 4 if self.problem.hard else tol * self.primal(0) / (2 * self.C[close].sum())
+        (near,) = np.nonzero(close & (error > harmless))
         f = self.model.values(self.problem.rows(self.problem.active[near]), wider)
         m[near] = self.y[near] * f.value
         error[near] = f.error + 2 * self.arithmetic.unit * abs(f.value) + self.rho * abs(m[near] - 1)
