@@ -11,7 +11,7 @@ from textbook import OUTCOMES  # noqa: E402 (its assertions must be registered f
 
 common = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=40, derandomize=True, **common)
-settings.register_profile("deep", max_examples=3500, derandomize=False, print_blob=True, **common)
+settings.register_profile("deep", max_examples=3600, derandomize=False, print_blob=True, **common)
 settings.load_profile("quick")
 
 

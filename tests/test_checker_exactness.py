@@ -283,7 +283,7 @@ def assert_enclosed(problem, alpha, b, w, push=0):
         assert_within(*residuals.mismatch[:2], plain.mismatch)
         assert_within(*residuals.hidden_mismatch[:2], plain.hidden)
         assert_within(*residuals.margins[:2], plain.margins)
-        residuals.sharpen(Extended())
+        residuals.sharpen(Extended(), tol=0)
         assert_within(*residuals.margins[:2], plain.margins)
 
         in_margins, in_w = np.broadcast_to(push, 2) * [1, residuals.w_squared]

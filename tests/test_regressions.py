@@ -117,3 +117,9 @@ def test_a_tiny_w_is_not_taken_for_zero(seed, scale, offset, C):
     solution, exact = solve_dual(problem), solve_dual(problem, exact=True)
     assert_same_w(problem, solution.w, exact.w, W_TOL)
     assert_close(solution.b_interval, exact.b_interval, F_TOL)
+
+
+def test_a_float32_scalar_is_forgiven_a_float32_ulp():
+    """NumPy 1 promotes scalars by other rules than arrays."""
+    problem = Problem([[0], [2]], [-1, 1], math.inf)
+    assert check_kkt(problem, [0.5, 0.5], np.float32(-1 - 2.0**-23), w=[1], tol=1e-12)
