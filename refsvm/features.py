@@ -38,7 +38,7 @@ class Features:
         if X.shape[1] > n:  # w lies in the span of the rows, so n coordinates are enough
             self.basis, R = np.linalg.qr((X - centre).T)
             X, centre = R.T, np.zeros(n)
-        self.Z = np.full((n, X.shape[1] + 1), float(problem.intercept != "none"))
+        self.Z = np.full((n, X.shape[1] + 1), float(problem.intercept != "none"), order="F")
         np.subtract(X, centre, out=self.Z[:, :-1])
         self.Z *= self.y[:, None]
         self.penalty = np.append(np.ones(X.shape[1]), float(not free))
