@@ -131,7 +131,7 @@ class Extended(Arithmetic):
     def solve(self, A: Array, b: Array) -> Array:
         """Gaussian elimination with partial pivoting, since LAPACK stops at float64."""
         m = len(A)
-        self.spend(self.cost * m**3 / 3)
+        self.spend(self.cost * m**3 / 3 + m**3 + 10_000 * m)  # with the temporaries and the loop
         M = np.column_stack([A, b])
         for k in range(m):
             _swap_in_pivot(M, k, k + int(np.argmax(abs(M[k:, k]))))

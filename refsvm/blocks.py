@@ -36,7 +36,12 @@ def block_pivots(qp: QP, tell: Callable[[Step], object] | None) -> ActiveSet:
             if qp.balanced and not free.any():
                 b = (r[beta < hi].max() + r[beta > lo].min()) / 2
             pull = (r - b) * np.where(r > b, beta < hi, beta > lo)
-            pull *= abs(pull) > 2e-15 * (qp.magnitudes(image, beta) + 5)  # below that it is rounding
+            noise = 2e-15 * (qp.magnitudes(image, beta) + 5)
+            if (
+                qp.problem.hard and noise.min() > NEAR**2
+            ):  # α is running off, as it does if the classes overlap
+                break
+            pull *= abs(pull) > noise
             only_free = free.sum() <= MAX_ROWS and not pull[~free].any()
             converged = abs(pull).max() <= NEAR * only_free
             if converged or failures > MAX_FAILURES:

@@ -65,7 +65,8 @@ def solve_dual(
                 continue
             except (Stalled, Singular, OutOfBudget):
                 continue
-        if _certified(best := _solution(state, exact)):
+        best = _solution(state, exact)
+        if _certified(best):
             return best
 
     if small and finished and not exact:  # a tie was too dear to settle exactly, and may be harmless

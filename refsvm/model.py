@@ -32,7 +32,9 @@ def ulp(values: Any, arithmetic: Arithmetic) -> Any:
     values = np.asarray(values)
     if values.dtype.kind != "f":
         return arithmetic.array(np.zeros(values.shape))[()]
-    spacing = np.spacing(np.minimum(abs(values), np.finfo(values.dtype).max / 1.5)) * (values != 0)
+    spacing = np.spacing(np.minimum(abs(values), np.finfo(values.dtype).max / 1.5, dtype=values.dtype)) * (
+        values != 0
+    )
     return arithmetic.array(spacing)[()]
 
 

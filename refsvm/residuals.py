@@ -121,7 +121,7 @@ class Residuals:
         rows = self.model.support
         return bool(len(rows) and self.problem.diagonal[rows].max() < 1e-100 and self.problem.X[rows].any())
 
-    def sharpen(self, wider: Arithmetic, tol: float) -> None:
+    def sharpen(self, wider: Arithmetic, tol: float = 0.0) -> None:
         """Recompute with more digits the few margins near 1 whose errors, times C, could add up to `tol`."""
         m, error, _ = self.margins
         close = abs(m - 1) <= 1000 * error
