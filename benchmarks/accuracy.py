@@ -58,7 +58,11 @@ def osqp_qp(problem):
 def highs(problem):
     Q, p, A, lower, upper = qp_matrices(problem)
     solver, n, Q = highspy.Highs(), len(p), sparse.csc_matrix(np.tril(Q))
-    for option, value in {"output_flag": False, "time_limit": 1.0, "qp_regularization_value": 0.0}.items():
+    options = {"output_flag": False, "time_limit": 1.0, "qp_regularization_value": 0.0}
+    options |= dict.fromkeys(
+        ["primal_feasibility_tolerance", "dual_feasibility_tolerance"], 1e-10
+    )  # its least
+    for option, value in options.items():
         solver.setOptionValue(option, value)
     solver.addVars(n, lower, upper)
     solver.changeColsCost(n, np.arange(n), p)
@@ -105,7 +109,7 @@ def outcome(solve, case):
 def main():
     lines = (Path(__file__).parents[1] / "tests" / "cases.jsonl").read_text().splitlines()
     others = {
-        "DAQP": peers.daqp_dense,
+        "DAQP": partial(peers.daqp_dense, primal_tol=TIGHT, dual_tol=TIGHT),
         "HiGHS": highs,
         "OSQP": osqp_qp,
         "Clarabel": clarabel,

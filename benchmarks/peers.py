@@ -72,11 +72,11 @@ def piqp_dense(problem):
     return solver.result.x, solver.result.y[0], None, capped
 
 
-def daqp_dense(problem):
+def daqp_dense(problem, **options):
     Q, p, A, lower, upper = qp_matrices(problem)
     sense = np.r_[np.zeros(len(p)), 5].astype(np.intc)  # 5 marks the equality
     upper = np.r_[np.minimum(upper, 1e30), 0]
-    alpha, _, status, info = daqp.solve(Q, p, A, upper, np.r_[lower, 0], sense, time_limit=CAP)
+    alpha, _, status, info = daqp.solve(Q, p, A, upper, np.r_[lower, 0], sense, time_limit=CAP, **options)
     return alpha, info["lam"][-1], None, status < 1
 
 

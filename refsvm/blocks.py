@@ -27,7 +27,7 @@ def block_pivots(qp: QP, tell: Callable[[Step], object] | None) -> ActiveSet:
     n, lo, hi = qp.n, qp.lo, qp.hi
     beta, image, b = np.zeros(n), np.zeros(n), 0.0
     scale = np.median(qp.roots) ** 2 or 1.0
-    mu = max(0.5 / qp.problem.costs[qp.rows].mean(), 1e-5 * scale)
+    mu = max(1.5 / qp.problem.costs[qp.rows].mean(), 1e-5 * scale)
     random, failures, converged = np.random.default_rng(0), 0, False
     with qp.arithmetic.at_most(10 * BUDGET):
         for _ in range(300 + n // 20):
@@ -70,8 +70,8 @@ def block_pivots(qp: QP, tell: Callable[[Step], object] | None) -> ActiveSet:
 def _working_set(free: Array, pull: Array) -> Array:
     """The free rows, if they fit, and the violators that pull hardest in each direction."""
     (kept,) = free.nonzero()
-    batch = min(max(50, len(free) // 200, len(kept) // 4), (MAX_ROWS - len(kept)) // 2)
-    if batch < 50:
+    batch = min(max(40, len(free) // 200, len(kept) // 5), (MAX_ROWS - len(kept)) // 2)
+    if batch < 40:
         kept, batch = kept[:0], MAX_ROWS // 4
     pull[kept] = 0
     parts = [kept]

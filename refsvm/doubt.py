@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .arithmetic import Array
+from .arithmetic import Array, Number
 from .pivots import NOISE, ActiveSet
 from .qp import LinearQP
 
@@ -25,21 +25,15 @@ def in_doubt(state: ActiveSet, small: bool) -> bool:
     limit = arithmetic.number(FORWARD_TOL / SAFETY if small else FORWARD_TOL)
     if not (error <= limit * np.maximum(abs(qp.y - state.r + state.b), 1)).all():
         return True
-    if isinstance(qp, LinearQP):
-        w, origin = state.image[: len(qp.origin)], arithmetic.array(qp.origin)
-        if abs(origin) @ image_error[: len(w)] > limit * max(abs(state.b - origin @ w), 1):
-            return True  # b is far from the data, and inherits the error in w
-        size, noise = abs(state.image).max(), image_error.max()
-        # A w that is all noise stands for 0, which only exact arithmetic could improve on.
-        if noise > limit * size and (small or size > SAFETY * noise):
-            return True
+    tied = abs(state.r - state.b) <= 10 * SAFETY * error
+    tied[state.free] = False
+    if isinstance(qp, LinearQP) and _w_in_doubt(state, qp, image_error, tied, limit, small):
+        return True
     if not small or (arithmetic.dtype is object and not qp.problem.rational):
         return False  # the error is small on either side of a tie
-    held_on_margin = abs(state.r - state.b) <= 10 * SAFETY * error
-    held_on_margin[state.free] = False
     beta, lo, hi = state.beta[state.free], qp.lo[state.free], qp.hi[state.free]
     room = np.minimum(beta - lo, hi - beta) if qp.bounded else abs(beta)
-    return bool(held_on_margin.any() or (room <= 10 * SAFETY * beta_error).any())
+    return bool(tied.any() or (room <= 10 * SAFETY * beta_error).any())
 
 
 def _forward_errors(state: ActiveSet) -> tuple[Array, Array, Array]:
@@ -51,8 +45,25 @@ def _forward_errors(state: ActiveSet) -> tuple[Array, Array, Array]:
     image = wobble[len(free) :] * (drift * qp.widths if isinstance(qp, LinearQP) else qp.zero)
     shift = np.array([qp.zero])
     if len(free):
-        shift = qp.solve(
-            free, np.append(wobble[: len(free)] * rounding[free] - qp.values(image)[free], qp.zero)
-        )
+        disturbance = wobble[: len(free)] * rounding[free] - qp.values(image)[free]
+        shift = qp.solve(free, np.append(disturbance, qp.zero))
         image = image + qp.lift(free, shift[:-1])
     return abs(shift[:-1]) + drift, abs(image), abs(qp.values(image) + shift[-1]) + rounding
+
+
+def _w_in_doubt(
+    state: ActiveSet, qp: LinearQP, error: Array, tied: Array, limit: Number, small: bool
+) -> bool:
+    """The margins can be right when w is not: if w is tiny, or if b is far from the data."""
+    terms = abs(state.beta).sum() * qp.widths  # the size that w would have if nothing cancelled
+    if tied.any():  # rows that are held on the margin hide any change in w that moves them by mere noise
+        hidden = 4 * state.noise.max() / np.where(qp.widths > 0, qp.widths, qp.one)
+        error = error + np.minimum(hidden, terms)
+    origin = qp.arithmetic.array(qp.origin)
+    b = state.b - origin @ state.image[: len(origin)]
+    if abs(origin) @ error[: len(origin)] > limit * max(abs(b), 1):
+        return True
+    size, noise = abs(state.image).max(), error.max()
+    # If the terms cancel and only noise is left, w stands for 0, and only exact arithmetic could do better.
+    stands_for_zero = not small and size <= SAFETY * noise <= limit * terms.max() / SAFETY
+    return bool(noise > limit * size and not stands_for_zero)

@@ -1,4 +1,4 @@
-"""The dual solver: guess the partition in blocks, finish by single pivots, and add digits until it is sure."""
+"""The dual solver: guess the partition in blocks, finish by single pivots, and add digits if in doubt."""
 
 from __future__ import annotations
 
@@ -71,8 +71,8 @@ def solve_dual(
 
     if small and finished and not exact:  # a tie was too dear to settle exactly, and may be harmless
         with finished.qp.arithmetic.active(), suppress(Singular, OutOfBudget):
-            if not in_doubt(finished, small=False) and _certified(best := _solution(finished, exact)):
-                return best
+            if not in_doubt(finished, small=False) and _certified(harmless := _solution(finished, exact)):
+                return harmless
     if best is None:
         with np.errstate(all="ignore"):
             best = _solution(_carry_over(state, _program(problem, Arithmetic(math.inf))), exact=False)
@@ -125,7 +125,7 @@ def _carry_over(state: ActiveSet, qp: QP) -> ActiveSet:
 def _aim_clear_of_rounding(state: ActiveSet) -> None:
     """Aim a hair outside the margin if C is so far above α that rounding inside it would swamp the gap."""
     qp = state.qp
-    if qp.n > SMALL and qp.bounded and len(state.free):
+    if len(qp.problem.active) > SMALL and qp.bounded and len(state.free):
         noise = 16 * state.noise[state.free].max()
         if to_float(noise * (qp.hi - qp.lo)[state.free].sum()) > TOL * to_float(abs(state.beta).sum()):
             state.target = qp.y * (1 + min(4 * noise, qp.arithmetic.number(MAX_CLEARANCE)))

@@ -23,7 +23,6 @@ from .arithmetic import (
     OutOfBudget,
     ladder,
     to_float,
-    to_floats,
     to_fraction,
 )
 from .formulas import distance_to_hyperplane
@@ -62,7 +61,7 @@ def check_kkt(problem: Problem, alpha: Any, b: Any, *, w: Any = None, tol: float
 def certify(model: Model, tol: float) -> Report:
     """The report on a finite, well-formed answer."""
     problem, report = model.problem, None
-    # Rounding can loosen the bounds without touching the verdict. That too is mended, if it is cheap or gross.
+    # Rounding can loosen the bounds and leave the verdict alone. That is mended if it is cheap, or gross.
     looseness = tol if problem.X.size <= 2**12 and len(problem.y) <= 2**7 else 100 * tol
     for arithmetic in ladder(problem.rational):
         if not _can_hold(arithmetic, model):

@@ -137,11 +137,12 @@ class ActiveSet:
             if flat and qp.problem.hard and self._only_grows(rows, direction):
                 raise Unbounded(rows, direction)
             left = self._move(rows, direction, slope / curvature if curvature > 0 else math.inf)
-            if not left:
-                if flat:  # the step's length was set by rounding
-                    raise Stalled
-                self.free = rows
+            self.free = self.free if left or flat else rows
             self.refresh()
+            if flat and not left:  # rounding set the length: the free rows drifted, or digits are lacking
+                if self._settled():
+                    raise Stalled
+                return self._settle()
             if self.tell:
                 self._report(self._motive(j, sign, slope), [] if left else [j], left)
             if not left or j in left:
