@@ -3,10 +3,10 @@
 import time
 
 
-def timed(function, *arguments, runs=7):
-    """The least time of several runs, which stop after 1 s in all, and the result."""
+def timed(function, *arguments, runs=7, patience=1):
+    """The least time of several runs, which stop after `patience` seconds in all, and the result."""
     times = []
-    while len(times) < runs and sum(times) < 1:
+    while len(times) < runs and sum(times) < patience:
         start = time.perf_counter()
         result = function(*arguments)
         times.append(time.perf_counter() - start)

@@ -1,6 +1,7 @@
 """Time and peak memory on large and awkward inputs, and of the other things that users call."""
 
 import math
+import os
 import subprocess
 import sys
 import tracemalloc
@@ -22,7 +23,7 @@ def blobs(n, d):
 
 def measured(function):
     """Milliseconds, and the peak of NumPy's allocations in MB from a separate run."""
-    seconds, _ = timed(function)
+    seconds, _ = timed(function, patience=4)
     tracemalloc.start()
     function()
     peak = tracemalloc.get_traced_memory()[1]
@@ -73,7 +74,8 @@ def other_calls():
     for name, call in calls.items():
         row(name, *measured(call))
     script = "import numpy, time; t = time.perf_counter(); import refsvm; print(time.perf_counter() - t)"
-    seconds = min(float(subprocess.check_output([sys.executable, "-c", script])) for _ in range(5))
+    cached = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # as in any installed package
+    seconds = min(float(subprocess.check_output([sys.executable, "-c", script], env=cached)) for _ in range(5))
     row("`import refsvm`, after NumPy", milliseconds(seconds), "")
 
 

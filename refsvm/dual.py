@@ -19,12 +19,11 @@ from .kkt import certify
 from .model import Model
 from .pivots import ActiveSet, Stalled, Unbounded
 from .problem import Problem
-from .qp import QP, KernelQP, LinearQP
+from .qp import QP, SMALL, KernelQP, LinearQP
 from .solution import ExactAnswer, Solution, Step, best_intercepts
 from .witness import refuse_contradictions, refuse_if_proved
 
 TOL = 1e-9  # what the checker must confirm before an answer is returned
-SMALL = 64  # up to this many rows, pivot singly from α = 0 and settle ties exactly
 MAX_CLEARANCE = TOL / 10  # see _aim_clear_of_rounding
 
 

@@ -69,14 +69,14 @@ def _screened(qp: LinearQP, X: Array, C: Array, tell: Callable[[Step], object] |
     """
     n, d = X.shape
     size = int((n * n * d) ** (1 / 3))  # balances the sample's error against the width of the band
-    if 8 * size > n:
+    if 12 * size > n:
         return None
     classes = [qp.y > 0, qp.y < 0]
     sample = np.concatenate([np.flatnonzero(members)[:: n // size] for members in classes])
     _, wb = _follow_path(_columns(qp, X, sample), C[sample] * (n // size), 0, tell, gap=1e-3)
     margins = qp.y * (X @ wb[:-1] + wb[-1])
     distance = abs(margins - 1)
-    band = distance <= np.partition(distance, 2 * size)[2 * size]
+    band = distance <= np.partition(distance, 3 * size)[3 * size]
     for _ in range(5):
         if 2 * band.sum() > n:
             break

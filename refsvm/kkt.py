@@ -31,7 +31,7 @@ from .problem import Problem
 from .report import Condition, Report
 from .residuals import Measures, Residuals
 
-MAX_BLUR = Fraction(1, 100)  # an answer whose last digit moves a margin by more than this says too little
+MARGIN_ULPS = 100  # an answer says too little if fewer of its ulps than this make up a whole margin
 SAFE_RANGE = 1e50  # a product of six numbers within this factor of 1 stays inside float64's range
 
 
@@ -128,7 +128,7 @@ def _can_hold(arithmetic: Arithmetic, model: Model) -> bool:
 
 def _verdict(residuals: Residuals, tol: float) -> tuple[list[bool], bool] | None:
     """Which conditions fail, and whether the answer is too coarse. None if rounding leaves either open."""
-    limit, max_blur = residuals.arithmetic.array([tol, MAX_BLUR])
+    limit = residuals.arithmetic.number(tol)
     limits = [limit * limit, *[limit] * 5]
 
     def within(measures: Measures) -> Array:
@@ -145,8 +145,8 @@ def _verdict(residuals: Residuals, tol: float) -> tuple[list[bool], bool] | None
             return None  # an overflow
         if ((within(hopeful[0]) | within(hopeful[1])) != passes).any():
             return None
-    coarse = bool(passes.all()) and not residuals.blur(+1, worst.scale) <= max_blur
-    if coarse and not residuals.blur(-1, residuals.measure(-1, 0).scale) > max_blur:
+    coarse = bool(passes.all()) and not residuals.blur(+1, worst.scale) * MARGIN_ULPS <= 1
+    if coarse and not residuals.blur(-1, residuals.measure(-1, 0).scale) * MARGIN_ULPS > 1:
         return None
     return (~passes).tolist(), coarse
 

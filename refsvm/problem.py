@@ -132,11 +132,9 @@ class Problem:
 
 
 def first_copies(X: Array, y: Array) -> Array:
-    """For each row, the index of the first row with the same features and the same y."""
+    """For each row, the index of the first row with the same y and, bit for bit, the same features."""
     multipliers = np.tan(np.arange(1.0, 2 * X.shape[1] + 1)).view(np.uint64) | np.uint64(1)
-    words = (X + 0.0).view(np.uint32)  # + 0.0 turns −0 into 0
-    hashes = np.einsum("ij,j->i", words, multipliers * multipliers) + (y > 0)
-    del words
+    hashes = np.einsum("ij,j->i", X.view(np.uint32), multipliers * multipliers) + (y > 0)
     order = np.argsort(hashes)
     (starts,) = np.nonzero(np.append(True, np.diff(hashes[order]) != 0))
     first = np.empty_like(order)

@@ -19,12 +19,13 @@ import numpy as np
 from .arithmetic import Arithmetic, Array, Number
 from .problem import MAX_GRAM_ROWS, Problem, first_copies
 
-CACHE_ENTRIES = 2**27  # kernel values that are kept: 1 GiB as float64
+SMALL = 64  # rows. Up to this many, there is no block phase, and a kernel matrix is kept whole.
+CACHE_BYTES = 2**30  # of kernel rows
 BATCH = 32  # kernel rows that are computed at once
 
 
 class QP:
-    """The program in one arithmetic. H is never formed.
+    """The program in one arithmetic.
 
     K·β is held as an *image* of β: w for the linear kernel, and K·β itself otherwise. `lift` gives
     the image of a few rows' β, and `values` reads K·β from an image.
@@ -162,28 +163,38 @@ class KernelQP(QP):
         self.block = problem.gram(problem.rows(self.rows), self.rows, arithmetic).block
         self.offset = self.zero + (problem.intercept == "penalized")
         self.roots = arithmetic.array(np.sqrt(problem.diagonal[self.rows] + float(self.offset)))
-        entries = CACHE_ENTRIES // {"f": arithmetic.array(0).itemsize // 8, "O": 64}[self.y.dtype.kind]
-        self.cache = np.empty((min(self.n, max(1, entries // self.n)), self.n), self.y.dtype)
+        self.whole = self.block(slice(None), slice(None)) + self.offset if self.n <= SMALL else None
+        entry = 512 if arithmetic.dtype is object else self.y.itemsize
+        self.cache = np.empty((min(self.n, max(1, CACHE_BYTES // (entry * self.n))), self.n), self.y.dtype)
         self.owner = np.full(len(self.cache), -1)  # the row that each line of the cache holds
         self.line = np.zeros(self.n, int)  # where each row was last put
 
     def kernel(self, rows: Array, columns: Array) -> Array:
+        if self.whole is not None:
+            return np.asarray(self.whole.take(rows, 0).take(columns, 1))
         K = self.block(rows, columns)
         return K + self.offset if self.offset else K
 
     def lift(self, rows: Array, beta: Array) -> Array:
+        if self.whole is not None:
+            return self.arithmetic.dot(beta, self.whole.take(rows, 0))
         size = len(self.cache)
         if len(rows) > size:
             return np.asarray(self.lift(rows[:size], beta[:size]) + self.lift(rows[size:], beta[size:]))
+        lines = self._load(rows)
+        weights = np.full(lines.max(initial=-1) + 1, self.zero)
+        weights[lines] = beta
+        return np.asarray(self.arithmetic.dot(weights, self.cache[: len(weights)]) + self.offset * beta.sum())
+
+    def _load(self, rows: Array) -> Array:
+        """The cache's lines for these rows. Missing rows overwrite the first lines that hold others."""
         held = self.owner[self.line[rows]] == rows
         (spare,) = np.nonzero(np.bincount(self.line[rows[held]], minlength=len(rows)) == 0)
         new = rows[~held]
         self.line[new], self.owner[spare[: len(new)]] = spare[: len(new)], new
         for i in range(0, len(new), BATCH):
             self.cache[self.line[new[i : i + BATCH]]] = self.block(new[i : i + BATCH], slice(None))
-        weights = np.full(self.line[rows].max(initial=-1) + 1, self.zero)
-        weights[self.line[rows]] = beta
-        return np.asarray(self.arithmetic.dot(weights, self.cache[: len(weights)]) + self.offset * beta.sum())
+        return np.asarray(self.line[rows])
 
     def values(self, image: Array) -> Array:
         return image
