@@ -17,14 +17,13 @@ from .interior import interior_point
 from .kernels import RBF, Linear, Polynomial, stored_rounding
 from .kkt import certify
 from .model import Model
-from .pivots import ActiveSet, Stalled, Unbounded
+from .pivots import CLEARANCE, ActiveSet, Stalled, Unbounded
 from .problem import Problem
 from .qp import QP, SMALL, KernelQP, LinearQP
 from .solution import ExactAnswer, Solution, Step, best_intercepts
 from .witness import refuse_contradictions, refuse_if_proved
 
 TOL = 1e-9  # what the checker must confirm before an answer is returned
-MAX_CLEARANCE = TOL / 10  # see _aim_clear_of_rounding
 
 
 def solve_dual(
@@ -127,8 +126,7 @@ def _aim_clear_of_rounding(state: ActiveSet) -> None:
     if len(qp.problem.active) > SMALL and qp.bounded and len(state.free):
         noise = 16 * state.noise[state.free].max()
         if to_float(noise * (qp.hi - qp.lo)[state.free].sum()) > TOL * to_float(abs(state.beta).sum()):
-            state.target = qp.y * (1 + min(4 * noise, qp.arithmetic.number(MAX_CLEARANCE)))
-            state.refresh()
+            state.aim(qp.y * (1 + min(4 * noise, qp.arithmetic.number(CLEARANCE))))
 
 
 def _solution(state: ActiveSet, exact: bool) -> Solution:

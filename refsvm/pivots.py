@@ -26,6 +26,7 @@ from .solution import Step
 
 NOISE = 16  # roundings that a computed value is taken to carry; the checker has the proved bounds
 MAX_REFINEMENTS = 12  # Newton steps in a row that may fail to put the free rows on the margin
+CLEARANCE = 1e-10  # how far outside the margin free rows may aim: a tenth of the gap that is allowed
 PIVOT_COST = 30_000  # nanoseconds of overhead in a pivot, for the work budget
 
 
@@ -110,6 +111,10 @@ class ActiveSet:
         else:
             self.b = (self.r[self.beta != qp.hi].max() + self.r[self.beta != qp.lo].min()) / 2
         self.noise = self.unit * (qp.magnitudes(self.image, self.beta) + (1 + abs(self.b)))
+
+    def aim(self, target: Array) -> None:
+        self.target = target
+        self.refresh()
 
     def objective(self) -> Number:
         """The dual objective, in its usual sign."""

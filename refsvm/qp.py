@@ -20,7 +20,7 @@ from .arithmetic import Arithmetic, Array, Number
 from .problem import MAX_GRAM_ROWS, Problem, first_copies
 
 SMALL = 64  # rows. Up to this many, there is no block phase, and a kernel matrix is kept whole.
-CACHE_BYTES = 2**30  # of kernel rows
+CACHE_BYTES = 2**29  # of kernel rows
 BATCH = 32  # kernel rows that are computed at once
 
 
