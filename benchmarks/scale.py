@@ -4,15 +4,22 @@ import math
 import os
 import subprocess
 import sys
+import tempfile
 import tracemalloc
 from contextlib import suppress
+from functools import partial
+from pathlib import Path
 
 import keel
 import numpy as np
 from measure import header, milliseconds, row, timed
+from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 from refsvm import RBF, NotSeparable, Problem, check_kkt, solve_dual, solve_primal
+from refsvm.interop import read_libsvm
 from refsvm.testing import Answer, check_solver, judge
+
+CACHED = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # compiled modules, as in any installed package
 
 
 def blobs(n, d):
@@ -69,16 +76,49 @@ def other_calls():
         "`check_solver`, basic tier, with `solve_dual` as the subject": lambda: check_solver(
             lambda problem: Answer((s := solve_dual(problem)).alpha, s.b, s.w)
         ),
+        "`check_solver`, basic tier, every case failing and shrunk": lambda: str(
+            check_solver(lambda problem: Answer(w=np.ones(problem.X.shape[1]), b=0))
+        ),
     }
     header("call", "ms", "MB")
     for name, call in calls.items():
         row(name, *measured(call))
     script = "import numpy, time; t = time.perf_counter(); import refsvm; print(time.perf_counter() - t)"
-    cached = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # as in any installed package
-    seconds = min(float(subprocess.check_output([sys.executable, "-c", script], env=cached)) for _ in range(5))
+    seconds = min(
+        float(subprocess.check_output([sys.executable, "-c", script], env=CACHED)) for _ in range(5)
+    )
     row("`import refsvm`, after NumPy", milliseconds(seconds), "")
+
+
+def files_and_commands(folder):
+    header(
+        "LIBSVM file", "`read_libsvm`, ms", "scikit-learn's reader", "`refsvm solve -t 0`", "`refsvm check`"
+    )
+    for n in (300, 100_000):
+        data, model = f"{folder}/data", f"{folder}/model"
+        dump_svmlight_file(*blobs(n, 20), data, zero_based=False)
+        calls = [
+            partial(read_libsvm, data),
+            partial(load_svmlight_file, data),
+            partial(command, "solve", "-t", "0", data, "-o", model),
+            partial(command, "check", "-c", "1", data, model),
+        ]
+        row(f"{n:,}×20", *(milliseconds(timed(call, patience=3)[0]) for call in calls))
+    adapter = Path(__file__).parents[1] / "examples" / "adapter.py"
+    header("command", "ms")
+    row("`refsvm cases`", milliseconds(timed(command, "cases")[0]))
+    row(
+        "`refsvm test` on the Python adapter",
+        milliseconds(timed(command, "test", "--", sys.executable, adapter)[0]),
+    )
+
+
+def command(*arguments):
+    subprocess.run([sys.executable, "-m", "refsvm", *arguments], check=True, capture_output=True, env=CACHED)
 
 
 def main():
     solvers()
     other_calls()
+    with tempfile.TemporaryDirectory() as folder:
+        files_and_commands(folder)

@@ -37,9 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return int(stop.code or 0)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
-    except (
-        BrokenPipeError
-    ):  # as under `| head`. Python flushes once more at exit, so give that somewhere to go.
+    except BrokenPipeError:  # as under `| head`. Python flushes again at exit, so give that somewhere to go.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (NotSeparable, NotConverged) as error:

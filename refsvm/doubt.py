@@ -59,11 +59,11 @@ def _w_in_doubt(
     if tied.any():  # rows that are held on the margin hide any change in w that moves them by mere noise
         hidden = 4 * state.noise.max() / np.where(qp.widths > 0, qp.widths, qp.one)
         error = error + np.minimum(hidden, terms)
-    origin = qp.arithmetic.array(qp.origin)
-    b = state.b - origin @ state.image[: len(origin)]
-    if abs(origin) @ error[: len(origin)] > limit * max(abs(b), 1):
+    d = len(qp.origin)  # a penalised intercept comes after w
+    origin, w, error, terms = qp.arithmetic.array(qp.origin), state.image[:d], error[:d], terms[:d]
+    if abs(origin) @ error > limit * max(abs(state.b - origin @ w), 1):
         return True
-    size, noise = abs(state.image).max(), error.max()
+    size, noise = abs(w).max(), error.max()
     # If the terms cancel and only noise is left, w stands for 0, and only exact arithmetic could do better.
     stands_for_zero = not small and size <= SAFETY * noise <= limit * terms.max() / SAFETY
     return bool(noise > limit * size and not stands_for_zero)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import decimal
 import math
 from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
 
+from . import inputs
 from .arithmetic import BUDGET, Arithmetic, Number, OutOfBudget, Singular, ladder, to_float, to_fraction
 from .blocks import block_pivots
 from .doubt import in_doubt
@@ -18,7 +18,7 @@ from .kernels import RBF, Linear, Polynomial, stored_rounding
 from .kkt import certify
 from .model import Model
 from .pivots import CLEARANCE, ActiveSet, Stalled, Unbounded
-from .problem import Problem
+from .problem import Problem, require_problem
 from .qp import QP, SMALL, KernelQP, LinearQP
 from .solution import ExactAnswer, Solution, Step, best_intercepts
 from .witness import refuse_contradictions, refuse_if_proved
@@ -34,15 +34,14 @@ def solve_dual(
     Raises `NotSeparable` if the hard margin has no solution, and `NotConverged` if no answer can be
     certified within the work budget. `exact=True` adds `solution.exact`, the optimum in fractions.
     """
-    if not isinstance(problem, Problem):
-        raise TypeError(f"problem must be a Problem, not {type(problem).__name__}")
+    require_problem(problem)
     if exact and not isinstance(problem.kernel, Linear | Polynomial):
         why = "irrational" if isinstance(problem.kernel, RBF) else "already rounded"
         raise ValueError(f"exact=True needs a linear or polynomial kernel: {problem.kernel} has {why} values")
     if problem.hard and not problem.linear:
         refuse_contradictions(problem)
     small = len(problem.active) <= SMALL and problem.X.size <= SMALL**2
-    tell = _in_callers_context(callback)
+    tell = inputs.callback(callback)
 
     state = _first_guess(problem, tell)
     best: Solution | None = None
@@ -50,9 +49,9 @@ def solve_dual(
     for arithmetic in ladder(problem.rational):
         with arithmetic.active():
             try:
-                if arithmetic.dtype is not np.float64:
-                    state = _carry_over(state, _program(problem, arithmetic))
-                state.qp.arithmetic.budget, state.tell = BUDGET, tell
+                first = arithmetic.dtype is np.float64
+                state = state if first else _carry_over(state, _program(problem, arithmetic))
+                state.qp.arithmetic.budget, state.tell = 10 * BUDGET if first else BUDGET, tell
                 _aim_clear_of_rounding(state)
                 state.run()
                 finished = state
@@ -76,21 +75,6 @@ def solve_dual(
             best = _solution(_carry_over(state, _program(problem, Arithmetic(math.inf))), exact=False)
     goal = "the exact answer was not found" if exact else "no answer was certified"
     raise NotConverged(f"{goal} within the work budget. Centre and scale the features, or lower C.", best)
-
-
-def _in_callers_context(callback: Callable[[Step], object] | None) -> Callable[[Step], object] | None:
-    """The callback, shielded from the solver's floating-point settings."""
-    if callback is None:
-        return None
-    if not callable(callback):
-        raise TypeError(f"callback must be callable, not {callback!r}")
-    errors, context = np.geterr(), decimal.getcontext()
-
-    def tell(step: Step) -> None:
-        with np.errstate(**errors), decimal.localcontext(context):
-            callback(step)
-
-    return tell
 
 
 def _program(problem: Problem, arithmetic: Arithmetic) -> QP:
@@ -165,7 +149,7 @@ def _intercepts(state: ActiveSet) -> tuple[Number, Number]:
 def _certified(solution: Solution) -> bool:
     """Whether the checker passes it. Refuses an answer that is right only in a sense that is of no use."""
     problem = solution.problem
-    if not (solution.report.ok and solution.report.gap <= TOL):
+    if not (solution.report.ok and solution.report.gap_bound <= TOL):
         return False
     with np.errstate(all="ignore"):
         total = solution.alpha.sum()

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from decimal import Decimal
+from collections.abc import Callable
+from decimal import Decimal, getcontext, localcontext
 from numbers import Real
 from typing import Any
 
@@ -30,6 +31,28 @@ def positive_number(value: Any, name: str, *, or_zero: bool = False) -> float:
     if not (0 < number < math.inf or (or_zero and number == 0)):
         raise ValueError(f"{name} must be finite and {'>=' if or_zero else '>'} 0, not {value!r}")
     return number
+
+
+def tolerance(value: Any, *, or_zero: bool = False) -> float:
+    tol = positive_number(value, "tol", or_zero=or_zero)
+    if tol >= 1:
+        raise ValueError(f"tol is relative, and must be below 1, not {tol}")
+    return tol
+
+
+def callback(function: Callable[[Any], object] | None) -> Callable[[Any], object] | None:
+    """The user's callback, made to run under their floating-point settings and not the solver's."""
+    if function is None:
+        return None
+    if not callable(function):
+        raise TypeError(f"callback must be callable, not {function!r}")
+    errors, context = np.geterr(), getcontext()
+
+    def tell(step: Any) -> None:
+        with np.errstate(**errors), localcontext(context):
+            function(step)
+
+    return tell
 
 
 def any_array(values: Any, name: str) -> Array:

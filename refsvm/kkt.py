@@ -7,7 +7,6 @@ moves to a wider arithmetic while that error could change the verdict.
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -15,24 +14,19 @@ from typing import Any
 import numpy as np
 
 from . import inputs
-from .arithmetic import (
-    Arithmetic,
-    Array,
-    Extended,
-    Number,
-    OutOfBudget,
-    ladder,
-    to_float,
-    to_fraction,
-)
+from .arithmetic import Arithmetic, Array, Extended, Number, OutOfBudget, ladder, to_float, to_fraction
 from .formulas import distance_to_hyperplane
 from .model import Model
-from .problem import Problem
+from .problem import Problem, require_problem
 from .report import Condition, Report
 from .residuals import Measures, Residuals
 
 MARGIN_ULPS = 100  # an answer says too little if fewer of its ulps than this make up a whole margin
 SAFE_RANGE = 1e50  # a product of six numbers within this factor of 1 stays inside float64's range
+TOO_COARSE = (
+    "one ulp of the supplied numbers moves a margin or the objective by over 1e-2, so they have too few "
+    "digits to judge. Supply w or more digits, or centre and scale the features."
+)
 
 
 def check_kkt(problem: Problem, alpha: Any, b: Any, *, w: Any = None, tol: float = 1e-6) -> Report:
@@ -42,11 +36,8 @@ def check_kkt(problem: Problem, alpha: Any, b: Any, *, w: Any = None, tol: float
     The numbers may be floats of any width, `Decimal`s or `Fraction`s. An answer that is empty or
     not finite fails.
     """
-    if not isinstance(problem, Problem):
-        raise TypeError(f"problem must be a Problem, not {type(problem).__name__}")
-    tol = inputs.positive_number(tol, "tol", or_zero=True)
-    if tol >= 1:
-        raise ValueError(f"tol is relative, and must be below 1, not {tol}")
+    require_problem(problem)
+    tol = inputs.tolerance(tol, or_zero=True)
     if w is not None and not problem.linear:
         raise ValueError(f"w can be checked for the linear kernel only, not for {problem.kernel}")
     sizes = {"alpha": len(problem.y), "b": 1, "w": problem.X.shape[1]}
@@ -75,10 +66,8 @@ def certify(model: Model, tol: float) -> Report:
                     verdict = _verdict(residuals, tol)
                 if verdict is not None:
                     report = _report(residuals, tol, *verdict)
-                    if (
-                        report.objective_bounds[1] <= report.objective * (1 + looseness)
-                        or not arithmetic.unit
-                    ):
+                    tight = report.objective_bounds[1] <= report.objective * (1 + looseness)
+                    if tight or not arithmetic.unit:
                         break
         except OutOfBudget:
             break
@@ -112,22 +101,21 @@ def _is_finite(value: Number) -> bool:
 
 def _can_hold(arithmetic: Arithmetic, model: Model) -> bool:
     """Whether the arithmetic has the answer's digits, and a range in which its error bounds are valid."""
+    problem, alpha = model.problem, model.alpha
+    types = set(map(type, alpha)) if alpha.dtype == object else set()
     if arithmetic.dtype is object:
-        exact = isinstance(model.alpha[0], Fraction) and model.problem.rational
-        return not (exact and arithmetic.unit)
-    if not np.can_cast(model.alpha.dtype, arithmetic.dtype):
+        return not (Fraction in types and problem.rational and arithmetic.unit)
+    if types != {int} and not np.can_cast(alpha.dtype, arithmetic.dtype):
         return False
-    problem, alpha = model.problem, abs(model.alpha).max()
-    w, b = 1 if model.w is None else abs(model.w).max(), abs(to_float(model.b))
     costs = np.ones(1) if problem.hard else problem.costs[problem.active]
-    sizes = [alpha or 1, w or 1, b or 1, costs.min(), costs.max()]
-    return all(1 / SAFE_RANGE < to_float(size) < SAFE_RANGE for size in sizes) and bool(
-        problem.diagonal.max() < SAFE_RANGE**2
-    )
+    w, b = 1 if model.w is None else abs(model.w).max(), abs(to_float(model.b))
+    x = max(1, math.sqrt(problem.diagonal.max()))  # a small one is met by may_have_underflowed
+    sizes = abs(alpha).max() or 1, w or 1, b or 1, costs.min(), costs.max(), x
+    return all(1 / SAFE_RANGE < to_float(size) < SAFE_RANGE for size in sizes)
 
 
-def _verdict(residuals: Residuals, tol: float) -> tuple[list[bool], bool] | None:
-    """Which conditions fail, and whether the answer is too coarse. None if rounding leaves either open."""
+def _verdict(residuals: Residuals, tol: float) -> tuple[list[bool], bool, Number] | None:
+    """What fails, whether the answer is too coarse, and a bound on the gap. None if rounding could decide."""
     limit = residuals.arithmetic.number(tol)
     limits = [limit * limit, *[limit] * 5]
 
@@ -148,10 +136,10 @@ def _verdict(residuals: Residuals, tol: float) -> tuple[list[bool], bool] | None
     coarse = bool(passes.all()) and not residuals.blur(+1, worst.scale) * MARGIN_ULPS <= 1
     if coarse and not residuals.blur(-1, residuals.measure(-1, 0).scale) * MARGIN_ULPS > 1:
         return None
-    return (~passes).tolist(), coarse
+    return (~passes).tolist(), coarse, worst.residuals[-1]
 
 
-def _report(residuals: Residuals, tol: float, failed: list[bool], coarse: bool) -> Report:
+def _report(residuals: Residuals, tol: float, failed: list[bool], coarse: bool, gap_bound: Number) -> Report:
     problem, measures = residuals.problem, residuals.measure(0, 0)
     values = [to_float(value) for value in measures.residuals]
     values[0] = math.sqrt(values[0])
@@ -174,10 +162,9 @@ def _report(residuals: Residuals, tol: float, failed: list[bool], coarse: bool) 
         w_squared=to_float(w_squared),
         margin=float(distance_to_hyperplane(1, w_squared)),
         objective_bounds=(lower, upper),
+        gap_bound=_round(gap_bound, +1),
         w_radius=radius * (1 + 1e-15),
-        undecided=coarse
-        * "one ulp of the supplied numbers moves a margin or the objective by over 1e-2, so they have too "
-        "few digits to judge. Supply w or more digits, or centre and scale the features.",
+        undecided=TOO_COARSE if coarse else "",
         note="" if problem.K is None else "The bounds assume that the Gram matrix is positive semidefinite.",
         precision=residuals.arithmetic.name,
     )
@@ -185,7 +172,7 @@ def _report(residuals: Residuals, tol: float, failed: list[bool], coarse: bool) 
 
 def _unmeasured(problem: Problem, tol: float, has_w: bool, failed: bool, **why: Any) -> Report:
     lines = (Condition(*line, math.nan, failed) for line in _formulas(problem, has_w).items())
-    return replace(Report(tuple(lines), tol), **why)
+    return Report(tuple(lines), tol, **why)
 
 
 def _formulas(problem: Problem, has_w: bool) -> dict[str, str]:

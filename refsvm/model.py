@@ -32,9 +32,9 @@ def ulp(values: Any, arithmetic: Arithmetic) -> Any:
     values = np.asarray(values)
     if values.dtype.kind != "f":
         return arithmetic.array(np.zeros(values.shape))[()]
-    spacing = np.spacing(np.minimum(abs(values), np.finfo(values.dtype).max / 1.5, dtype=values.dtype)) * (
-        values != 0
-    )
+    top = np.finfo(values.dtype).max
+    size = np.minimum(abs(values), top / 1.5, dtype=values.dtype)  # the top itself has no float above it
+    spacing = (np.nextafter(size, top) - size) * (values != 0)  # np.spacing is NaN for some long doubles
     return arithmetic.array(spacing)[()]
 
 

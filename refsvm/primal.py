@@ -15,7 +15,7 @@ from .features import Features
 from .formulas import dual_objective, primal_objective
 from .kkt import certify
 from .model import Model
-from .problem import Problem
+from .problem import Problem, require_problem
 from .solution import Solution, Step, best_intercepts
 from .witness import refuse_contradictions
 
@@ -32,14 +32,8 @@ def solve_primal(
     Raises `NotSeparable` if it finds a proof that the hard margin has no solution, and otherwise
     `NotConverged` if no answer can be certified in float64.
     """
-    if not isinstance(problem, Problem):
-        raise TypeError(f"problem must be a Problem, not {type(problem).__name__}")
-    tol = inputs.positive_number(tol, "tol")
-    if tol >= 1:
-        raise ValueError(f"tol is relative, and must be below 1, not {tol}")
-    if callback is not None and not callable(callback):
-        raise TypeError(f"callback must be callable, not {callback!r}")
-    callers_errors = np.geterr()
+    require_problem(problem)
+    tol, tell = inputs.tolerance(tol), inputs.callback(callback)
     with np.errstate(all="ignore"):
         features = Features(problem)
         if problem.hard:
@@ -50,16 +44,14 @@ def solve_primal(
         for v, alpha, margins in descend(features, target=1 + tol / 16):
             P, D = _objectives(problem, features, v, alpha, margins)
             upper, lower, gap = min(upper, P), max(lower, D), 1 - D / P
-            if callback is not None:
-                step = Step("gradient", float(upper), float(max(0, 1 - np.divide(lower, upper))))
-                with np.errstate(**callers_errors):
-                    callback(step)
+            if tell:
+                tell(Step("gradient", float(upper), float(max(0, 1 - np.divide(lower, upper)))))
             if gap < least_gap:
                 least_gap, best = gap, (v, alpha)
             balanced = problem.intercept != "free" or abs(alpha @ features.y) <= BALANCE * alpha.sum()
             if gap <= tol and balanced:
                 solution, checks = _solution(problem, features, v, alpha, tol), checks + 1
-                if solution.report.ok and solution.report.gap <= tol:
+                if solution.report.ok and solution.report.gap_bound <= tol:
                     return solution
             if checks == CHECKS or (problem.hard and alpha.sum() * features.spread > HOPELESS):
                 break

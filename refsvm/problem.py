@@ -131,6 +131,11 @@ class Problem:
         return _call(self.kernel, X, self.X)
 
 
+def require_problem(problem: object) -> None:
+    if not isinstance(problem, Problem):
+        raise TypeError(f"problem must be a Problem, not {type(problem).__name__}")
+
+
 def first_copies(X: Array, y: Array) -> Array:
     """For each row, the index of the first row with the same y and, bit for bit, the same features."""
     multipliers = np.tan(np.arange(1.0, 2 * X.shape[1] + 1)).view(np.uint64) | np.uint64(1)

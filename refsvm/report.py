@@ -27,6 +27,7 @@ class Report:
     w_squared: float = math.nan  # ‖w‖²
     margin: float = math.nan  # 1/‖w‖
     objective_bounds: tuple[float, float] = (0.0, math.inf)  # proved to hold the optimum
+    gap_bound: float = math.inf  # proved to be at least the relative gap, with no allowance for ulps
     w_radius: float = math.inf  # proved to be at least ‖w − w*‖
     undecided: str = ""  # why the answer can be neither passed nor failed
     note: str = ""

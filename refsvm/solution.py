@@ -65,8 +65,9 @@ class Solution:
 
     @property
     def alpha(self) -> Array:
-        alpha = to_floats(self.model.alpha)
-        return alpha if self.problem.squared else np.minimum(alpha, self.problem.costs)
+        alpha, costs = to_floats(self.model.alpha), self.problem.costs
+        # C·weight is rounded too, so a row at its bound can come out an ulp to either side of it.
+        return alpha if self.problem.squared else np.where(alpha < costs * (1 - 2.0**-51), alpha, costs)
 
     @property
     def w(self) -> Array | None:

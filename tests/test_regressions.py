@@ -20,6 +20,7 @@ from refsvm import (
     primal_objective,
     solve_dual,
 )
+from refsvm.testing import Answer, judge
 from refsvm.testing.strategies import intersection_kernel
 
 X, y = [[0, 0], [2, 2], [2, 0], [3, 0]], [-1, -1, 1, 1]
@@ -123,3 +124,40 @@ def test_a_float32_scalar_is_forgiven_a_float32_ulp():
     """NumPy 1 promotes scalars by other rules than arrays."""
     problem = Problem([[0], [2]], [-1, 1], math.inf)
     assert check_kkt(problem, [0.5, 0.5], np.float32(-1 - 2.0**-23), w=[1], tol=1e-12)
+
+
+def test_the_gap_holds_without_the_allowance_for_ulps():
+    """A large C turns one ulp of a margin into more than 1e-9 of the objective."""
+    rows = [[3.4558419206441613], [8.216181435011094]]
+    problem = Problem(rows, [-1, 1], 2.0**21, kernel=intersection_kernel, intercept="penalized")
+    assert_optimal(solve_dual(problem))
+
+
+def test_a_long_double_just_below_a_power_of_two_has_an_ulp():
+    rows = [[1264094.9550361633, -104.26379585266113]] * 4
+    assert_optimal(
+        solve_dual(Problem(rows, [-1, -1, 1, 1], kernel=intersection_kernel, loss="squared_hinge"))
+    )
+
+
+def test_a_penalised_intercept_does_not_hide_the_error_in_a_tiny_w():
+    problem = Problem([[2e-8, 1e-8], [0, -1e-8], [-1e-8, -2e-8]], [1, -1, 1], 100, intercept="penalized")
+    assert_same_w(problem, solve_dual(problem).w, solve_dual(problem, exact=True).w, W_TOL)
+
+
+def test_weights_that_balance_only_after_rounding_leave_no_false_free_row():
+    rows = [
+        [0.3455841842457014, 0.8216181409292359, 0.33043707626480895],
+        [-1.3031572343603899, 0.9053558796137559, 0.44637458243125444],
+        [-0.53695326247191, 0.5811180853062207, 0.3645723944383548],
+        [0.3455841878428819, 0.8216181456375883, 0.33043707835660646],
+        [-1.3031572104259734, 0.9053558555529101, 0.4463745685879612],
+    ]
+    assert_optimal(solve_dual(Problem(rows, [1, -1, 1, 1, -1], 1e-8, sample_weight=[1, 0.001, 1, 2, 3])))
+
+
+def test_judge_allows_a_small_alpha_the_rounding_of_the_largest():
+    problem = Problem([[1.18905338e9], [9.99477252e8], [9.99586936e8]], [1, 1, -1])
+    alpha = solve_dual(problem, exact=True).alpha
+    assert judge(problem, Answer(alpha + np.array([2.0**-53, -(2.0**-53), 0])))
+    assert not judge(problem, Answer(alpha + np.array([1e-12, -1e-12, 0])))

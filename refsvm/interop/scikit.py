@@ -48,9 +48,8 @@ def from_sklearn(fitted: Any, X: Any, y: Any, sample_weight: Any = None) -> tupl
 def _svc(fitted: Any, problem: Problem, X: Any) -> tuple[Problem, Answer]:
     problem = svc_problem(fitted, problem)
     alpha = np.zeros(len(problem.y))
-    alpha[fitted.support_] = dense(fitted.dual_coef_)[0] * np.repeat(
-        [-1, 1], fitted.n_support_
-    )  # it holds αy
+    signs = np.repeat([-1, 1], fitted.n_support_)  # dual_coef_ holds αy
+    alpha[fitted.support_] = dense(fitted.dual_coef_)[0] * signs
     w = dense(fitted.coef_)[0] if problem.linear else None
     return problem, Answer(alpha, fitted.intercept_[0], w, fitted.decision_function(X))
 

@@ -16,7 +16,6 @@ from ..model import Model
 from ..problem import Problem
 from ..testing import Answer, Verdict, judge
 from ..testing.diagnoses import Diagnosis
-from ..testing.verdict import valid_tol
 from .data_file import Rows, read_rows
 from .files import FilePath
 from .model_file import ForeignModel, LibsvmModel
@@ -69,7 +68,7 @@ def judge_model(
         raise ValueError(
             f"-e must be at most {MAX_STOP}, not {stop:g}: a looser stop leaves nothing to check"
         )
-    strict, tol = tol is not None, valid_tol(STOP if tol is None else tol)
+    strict, tol = tol is not None, inputs.tolerance(STOP if tol is None else tol)
     rows, stored = read_rows(path), asdict(model.kernel)
     kernel = flags.kernel(type(model.kernel), **{"gamma": 1 / max(rows.X.shape[1], 1)} | stored)
     problem = _problem(rows, path, flags, kernel)

@@ -38,7 +38,9 @@ class Claim:
         self.eps = {name: float(np.finfo(values.dtype).eps) for name, values in parts.items()}
         self.ulps = {name: np.spacing(abs(v)).astype(float) * (v != 0) for name, v in parts.items()}
         if "alpha" in parts:
-            self.ulps["alpha"] += SUM_ULPS * EPS * abs(self.parts["alpha"])
+            # Σαy = 0 ties each α to the others, so a small one carries the rounding of the largest.
+            size = abs(self.parts["alpha"])
+            self.ulps["alpha"] += SUM_ULPS * EPS * size + EPS * size.max() * (size > 0)
         self.has_b = "b" in parts and not any_b
         self.b = float(parts["b"][0]) if self.has_b and self.problem.intercept != "none" else optimum.b
         self.b_ulp = float(self.ulps["b"][0]) if self.has_b else 0.0

@@ -132,9 +132,7 @@ def _other_problems(optimum: Optimum, parts: Parts, tol: float, error: float) ->
         if not (other := solved(problem, parts.get("alpha"), **changes)):
             continue
         left = _error(other, parts, tol)
-        if (
-            "X" in changes and "w" in parts and "b" in parts
-        ):  # w and b may be mapped back to the given features
+        if "X" in changes and "w" in parts and "b" in parts:  # they may be mapped back to the given features
             mapped = _without(parts, "w", "b") | {"decision": problem.X @ parts["w"] + parts["b"]}
             left = min(left, _error(other, mapped, tol))
         # A neighbour explains nothing if it accepts our own optimum just as well.

@@ -33,9 +33,8 @@ class Optimum:
         self.b_interval = solution.b_interval
         margins = solution.margins
         self.shortfall = _complementary(problem, self.alpha, 1 - margins)  # sᵢ = 1 − yᵢf(xᵢ)
-        self.f = problem.y * np.where(
-            abs(margins) < 0.5, margins, 1 - self.shortfall
-        )  # a tiny f keeps its digits
+        tiny = abs(margins) < 0.5  # these would lose their digits in 1 − s
+        self.f = problem.y * np.where(tiny, margins, 1 - self.shortfall)
         with np.errstate(all="ignore"):
             b_squared = self.b**2 if problem.intercept == "penalized" else 0
             self.norm = math.sqrt(max(report.w_squared - b_squared, 0)) if self.w is None else length(self.w)
@@ -77,9 +76,6 @@ def _centre(problem: Problem) -> tuple[Array, Array]:
         origin = np.median(problem.X[problem.active], axis=0)
         return origin, np.linalg.norm(problem.X - origin, axis=1)
     rows, first = np.arange(len(problem.y)), problem.active[0]
-    K = (
-        Model(problem, problem.y * (rows == first), 0.0)
-        .values(problem.rows(rows), Arithmetic(math.inf))
-        .value
-    )
+    one_row = Model(problem, problem.y * (rows == first), 0.0)
+    K = one_row.values(problem.rows(rows), Arithmetic(math.inf)).value
     return problem.X[first], np.sqrt(np.maximum(problem.diagonal - 2 * K + problem.diagonal[first], 0))

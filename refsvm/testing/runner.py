@@ -16,7 +16,7 @@ from .answer import Answer
 from .catalogue import Case, all_names, cases
 from .deadline import Overdue, call_within
 from .shrinking import shrunk, snippet
-from .verdict import Verdict, judge, valid_tol
+from .verdict import Verdict, judge
 
 MAX_SHRUNK = 3  # failures that are shrunk in one run, each of another kind
 MAX_OVERDUE = 3  # after this many calls have run past `timeout`, the other cases are skipped
@@ -102,7 +102,7 @@ def check_solver(
     if not (progress is None or callable(progress)):
         raise TypeError(f"progress must be callable, not {type(progress).__name__}")
     timeout = None if timeout is None else inputs.positive_number(timeout, "timeout")
-    attempt = partial(_attempt, fit, valid_tol(tol), timeout)
+    attempt = partial(_attempt, fit, inputs.tolerance(tol), timeout)
     expected = _valid_expectations({} if expected_failures is None else expected_failures)
     chosen = cases(
         tier, kernels=kernels, hard_margin=hard_margin, weights=weights, intercept=intercept, loss=loss

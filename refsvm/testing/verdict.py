@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from .. import inputs
 from ..arithmetic import OutOfBudget
 from ..errors import NotConverged, NotSeparable
-from ..problem import Problem
+from ..problem import Problem, require_problem
 from .answer import Answer, Parts, judgeable, read
 from .claim import Claim
 from .comparison import Comparison
@@ -26,9 +26,7 @@ class Verdict:
     tol: float
     excess: float = math.nan  # P/P* − 1, less what the answer's rounding explains; NaN if it was not measured
     reasons: tuple[str, ...] = ()  # each check that failed, in words
-    unchecked: tuple[
-        str, ...
-    ] = ()  # which of "alpha", "b", "w" and "decision" the verdict does not vouch for
+    unchecked: tuple[str, ...] = ()  # the parts of an answer that the verdict does not vouch for
     notes: tuple[str, ...] = ()
     _diagnose: Callable[[], Diagnosis] = field(default=Diagnosis, repr=False)
 
@@ -68,9 +66,8 @@ def judge(problem: Problem, answer: Answer, *, tol: float = 1e-6) -> Verdict:
     √tol of the optimal ones, α is feasible, and its parts agree. Any optimal α or b passes. An empty
     or malformed answer fails.
     """
-    if not isinstance(problem, Problem):
-        raise TypeError(f"problem must be a Problem, not {type(problem).__name__}")
-    tol = valid_tol(tol)
+    require_problem(problem)
+    tol = inputs.tolerance(tol)
     parts, flaws = read(problem, answer)
     if flaws:
         explain = partial(_malformed, problem, parts, flaws, tol)
@@ -98,13 +95,6 @@ def assert_optimal(problem: Problem, answer: Answer, *, tol: float = 1e-6) -> Ve
     if not verdict:
         raise AssertionError(f"{problem}\n{verdict}")
     return verdict
-
-
-def valid_tol(tol: float) -> float:
-    tol = inputs.positive_number(tol, "tol")
-    if tol >= 1:
-        raise ValueError(f"tol is relative, and must be below 1, not {tol}")
-    return tol
 
 
 def _unjudged(tol: float, cause: str, text: str) -> Verdict:
