@@ -6,7 +6,7 @@ import accuracy
 import scale
 import speed
 
-PARTS = {"speed": speed.main, "scale": scale.main, "accuracy": accuracy.main}
+PARTS = {"speed": speed.main, "small": speed.small, "scale": scale.main, "accuracy": accuracy.main}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or PARTS:

@@ -79,6 +79,17 @@ def summarise(runs):
         cells = [f"{f(ratios[held]):.1f}×" for held in (False, True) for f in (geometric_mean, min)]
         sizes = f"{least:,} ≤ n ≤ {most:,}" if most else f"n ≥ {least:,}"
         row(f"`{solver}`, {kernel}, {sizes}", " or ".join(rivals), f"{target}×", *cells)
+
+
+def small():
+    header(
+        "20×2, geometric means over 50 draws",
+        "`solve_dual`, ms",
+        "`SVC().fit`, ms",
+        "target",
+        "ratio",
+        "worst",
+    )
     random, y = np.random.default_rng(0), np.arange(20) % 2
     draws = [random.normal(size=(20, 2)) + random.uniform(0.5, 3) * y[:, None] for _ in range(50)]
     for name, kernel in (("linear", Linear()), ("RBF", RBF(0.5))):
@@ -87,8 +98,8 @@ def summarise(runs):
             timed(lambda X, k: SVC(kernel=k, gamma=0.5).fit(X, y), X, name.lower(), runs=20)[0] for X in draws
         ]
         ratios = np.divide(theirs, ours)
-        work = f"`solve_dual`, {name}, 20×2 ({1000 * geometric_mean(ours):.2f} ms)"
-        row(work, "SVC()", "0.5×", f"{geometric_mean(ratios):.2f}×", f"{min(ratios):.2f}×", "", "")
+        times = (f"{1000 * geometric_mean(seconds):.2f}" for seconds in (ours, theirs))
+        row(name, *times, "0.5×", f"{geometric_mean(ratios):.2f}×", f"{min(ratios):.2f}×")
 
 
 def plot(runs):

@@ -143,9 +143,10 @@ def _report(residuals: Residuals, tol: float, failed: list[bool], coarse: bool, 
     problem, measures = residuals.problem, residuals.measure(0, 0)
     values = [to_float(value) for value in measures.residuals]
     values[0] = math.sqrt(values[0])
-    short = _worst(measures.infeasible, problem.active) if problem.hard else ()
-    slack = _worst(measures.slackness, problem.active)
-    rows = [(), (), _worst(measures.outside, np.arange(len(problem.y))), short, slack, slack]
+    short = measures.infeasible if problem.hard else None
+    terms = [None, None, measures.outside, short, measures.slackness, measures.slackness]
+    # Far below the tolerance, the worst rows would only be noise.
+    rows = [_worst(t, problem) if v > tol / 1000 else () for t, v in zip(terms, values, strict=True)]
     formulas = _formulas(problem, residuals.model.w is not None)
 
     lower, upper = max(0.0, _round(residuals.dual_bound(), -1)), _round(residuals.primal(+1), +1)
@@ -190,9 +191,13 @@ def _formulas(problem: Problem, has_w: bool) -> dict[str, str]:
     }
 
 
-def _worst(terms: Array, rows: Array) -> tuple[int, ...]:
+def _worst(terms: Array | None, problem: Problem) -> tuple[int, ...]:
+    """The rows with the largest terms. There is a term for every row, or for those of positive weight."""
+    if terms is None:
+        return ()
     (positive,) = (terms > 0).nonzero()
-    return tuple(rows[positive[(-terms[positive]).argsort()[:3]]].tolist()) if len(positive) else ()
+    worst = positive[(-terms[positive]).argsort()[:3]]
+    return tuple((worst if len(terms) == len(problem.y) else problem.active[worst]).tolist())
 
 
 def _round(value: Number, direction: int) -> float:

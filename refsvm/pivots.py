@@ -110,7 +110,7 @@ class ActiveSet:
             self.b = self.r[self.free[0]]
         else:
             self.b = (self.r[self.beta != qp.hi].max() + self.r[self.beta != qp.lo].min()) / 2
-        self.noise = self.unit * (qp.magnitudes(self.image, self.beta) + (1 + abs(self.b)))
+        self.noise = qp.ones * (self.unit * (qp.magnitudes(self.image, self.beta) + (1 + abs(self.b))))
 
     def aim(self, target: Array) -> None:
         self.target = target
@@ -201,8 +201,8 @@ class ActiveSet:
         self.beta[rows] = beta + step
         if not len(hit):
             return []
-        self.beta[rows[hit]] = bound[hit]
         left: list[int] = rows[hit].tolist()
+        self.beta[rows[hit]] = bound[hit]
         self.free = np.array([i for i in self.free.tolist() if i not in left], int)
         return left
 

@@ -49,6 +49,7 @@ class QP:
             np.add.at(merged, self.group, self.weights)
         self.n = len(self.rows)
         self.y = arithmetic.array(problem.y[self.rows])
+        self.ones = abs(self.y)
         self.C = arithmetic.number(1 if problem.hard else problem.C)
         C = self.C * merged
         self.ridge = 1 / (2 * C) if problem.squared else self.zero * C
@@ -73,8 +74,8 @@ class QP:
     def values(self, image: Array) -> Array:
         raise NotImplementedError
 
-    def magnitudes(self, image: Array, beta: Array) -> Array:
-        """The size of the terms behind each of `values`, which sets its rounding noise."""
+    def magnitudes(self, image: Array, beta: Array) -> Any:
+        """The size of the terms behind `values`, for each row or for all. It sets their rounding noise."""
         raise NotImplementedError
 
     def hessian(self, rows: Array) -> Array:
@@ -124,7 +125,7 @@ class LinearQP(QP):
             X = X - self.origin
         if problem.intercept == "penalized":
             X = np.column_stack([X, np.ones(self.n)])
-        self.X, self.ones = arithmetic.array(X), abs(self.y)
+        self.X = arithmetic.array(X)
         self.roots = arithmetic.array(np.sqrt(np.einsum("ij,ij->i", X, X)).clip(max=1e300))
         self.widths = arithmetic.array(np.maximum(X.max(axis=0), -X.min(axis=0)))
 
@@ -137,8 +138,8 @@ class LinearQP(QP):
     def values(self, image: Array) -> Array:
         return self.arithmetic.dot(self.X, image)
 
-    def magnitudes(self, image: Array, beta: Array) -> Array:
-        return np.asarray(self.ones * (self.widths.dot(abs(image))))
+    def magnitudes(self, image: Array, beta: Array) -> Any:
+        return self.widths.dot(abs(image))
 
     def solve(self, rows: Array, right: Array) -> Array:
         d = self.X.shape[1]
@@ -199,8 +200,8 @@ class KernelQP(QP):
     def values(self, image: Array) -> Array:
         return image
 
-    def magnitudes(self, image: Array, beta: Array) -> Array:
-        return np.asarray(self.roots * (self.roots.dot(abs(beta))))
+    def magnitudes(self, image: Array, beta: Array) -> Any:
+        return self.roots * self.roots.dot(abs(beta))
 
 
 class Matrices(NamedTuple):

@@ -53,7 +53,7 @@ class Report:
         table = [("condition", "formula", "residual", "tol", "result", "worst rows")]
         for name, formula, residual, failed, rows in self.conditions:
             mark = "FAIL" if failed else "ok" if residual <= self.tol else "?" if self.undecided else "ok*"
-            worst = " ".join(map(str, rows)) if residual > self.tol / 1000 else ""  # below that, it is noise
+            worst = " ".join(map(str, rows))
             table.append((name, formula, f"{residual:.1e}", f"{self.tol:g}", mark, worst))
         widths = [max(map(len, cells)) for cells in zip(*table, strict=True)]
         verdict = "FAIL" if self.failed else f"UNDECIDED: {self.undecided}" if self.undecided else "PASS"

@@ -75,7 +75,9 @@ class Residuals:
         self.w_squared = (w.value * w.value).sum()
         self.w_squared_error = ((2 * abs(w.value) + w.error) * w.error).sum()
         if self.model.w is not None:
-            v, size = combine(problem.X, self.model.support, self.model.beta(arithmetic), arithmetic)
+            (used,) = self.alpha.nonzero()
+            beta = Estimate((self.alpha * self.y)[used], 0, self.ulp[used])
+            v, size = combine(problem.X, problem.active[used], beta, arithmetic)
             self.stationarity, self.size_squared = self._difference(w, v), (size * size).sum()
         (used,) = self.feasible.nonzero()
         alpha, rows, allowance = self.feasible[used], problem.active[used], self.ulp[used]
