@@ -149,7 +149,7 @@ def _intercepts(state: ActiveSet) -> tuple[Number, Number]:
 def _certified(solution: Solution) -> bool:
     """Whether the checker passes it. Refuses an answer that is right only in a sense that is of no use."""
     problem = solution.problem
-    if not (solution.report.ok and solution.report.gap_bound <= TOL):
+    if not (solution.report.ok and solution.report.gap_bound <= (0 if solution.exact else TOL)):
         return False
     with np.errstate(all="ignore"):
         total = solution.alpha.sum()

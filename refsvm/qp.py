@@ -85,12 +85,11 @@ class QP:
         return H
 
     def solve(self, rows: Array, right: Array) -> Array:
-        """Solve H·δ + b = r on some rows, with Σδ = s. `right` is (r, s), and the result is (δ, b)."""
-        return self.solve_bordered(self.hessian(rows), right)
+        """Solve H·δ + b = r on some rows, with Σδ = s. `right` is (r, s), and the result is (δ, b).
 
-    def solve_bordered(self, H: Array, right: Array) -> Array:
-        """`solve` for a given H. Where there is no balance to keep, b = 0."""
-        m = len(H)
+        Where there is no balance to keep, b = 0.
+        """
+        m, H = len(rows), self.hessian(rows)
         M = np.empty((m + 1, m + 1), H.dtype)
         M[m] = M[:, m] = self.one if self.balanced else self.zero
         M[:m, :m], M[m, m] = H, self.zero if self.balanced else self.one
@@ -119,9 +118,9 @@ class LinearQP(QP):
         X = problem.rows(self.rows)
         # A free intercept absorbs any shift. A column within a factor 2 of its first value can be
         # shifted by that value without rounding (Sterbenz's lemma), which removes large offsets.
-        self.origin = X[0] * (self.balanced & (abs(X[:64] - X[0]).max(axis=0) <= abs(X[0]) / 2))
+        self.origin = X[0] * (self.balanced & (abs(X[:64] - X[0]).max(axis=0) < abs(X[0]) / 2))
         if self.origin.any():
-            self.origin *= abs(X - X[0]).max(axis=0) <= abs(X[0]) / 2
+            self.origin *= abs(X - X[0]).max(axis=0) < abs(X[0]) / 2
             X = X - self.origin
         if problem.intercept == "penalized":
             X = np.column_stack([X, np.ones(self.n)])

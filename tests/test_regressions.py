@@ -4,6 +4,7 @@ import decimal
 import math
 import sys
 from decimal import Decimal
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -161,3 +162,10 @@ def test_judge_allows_a_small_alpha_the_rounding_of_the_largest():
     alpha = solve_dual(problem, exact=True).alpha
     assert judge(problem, Answer(alpha + np.array([2.0**-53, -(2.0**-53), 0])))
     assert not judge(problem, Answer(alpha + np.array([1e-12, -1e-12, 0])))
+
+
+def test_a_shift_that_would_round_is_not_made():
+    """0.5 − 2⁻⁵⁴ is just over a factor 2 from 1, and their difference rounds to 0.5."""
+    near_half = 0.5 - 2.0**-54
+    exact = solve_dual(Problem([[1], [near_half]], [1, -1], math.inf), exact=True).exact
+    assert exact.w == (2 / (1 - Fraction(near_half)),)
