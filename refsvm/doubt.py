@@ -59,6 +59,8 @@ def _w_in_doubt(
     if tied.any():  # rows that are held on the margin hide any change in w that moves them by mere noise
         hidden = 4 * state.noise.max() / np.where(qp.widths > 0, qp.widths, qp.one)
         error = error + np.minimum(hidden, terms)
+    if small and qp.arithmetic.unit * (terms @ qp.widths) > limit:
+        return True  # α would not give these margins back, for one who has no w
     d = len(qp.origin)  # a penalised intercept comes after w
     origin, w, error, terms = qp.arithmetic.array(qp.origin), state.image[:d], error[:d], terms[:d]
     if abs(origin) @ error > limit * max(abs(state.b - origin @ w), 1):

@@ -108,7 +108,7 @@ class Model:
         b = arithmetic.number(self.b)
         return Estimate(g + b, error + 4 * arithmetic.unit * abs(b), allowance + ulp(self.b, arithmetic))
 
-    def decisions(self, Z: Array) -> Array:
+    def decisions(self, Z: Array, tol: float = DECISION_TOL) -> Array:
         """Decision values as floats. Each row rises in precision until its value, and its sign, are sure."""
         f, todo = np.empty(len(Z)), np.arange(len(Z))
         for arithmetic in ladder(self.problem.rational):
@@ -118,7 +118,7 @@ class Model:
                     to_floats, self.values(Z if len(todo) == len(Z) else Z[todo], arithmetic)
                 )
                 f[todo] = value
-                sure = np.isfinite(value) & (error <= DECISION_TOL * np.maximum(1, abs(value)))
+                sure = np.isfinite(value) & (error <= tol * np.maximum(1, abs(value)))
             todo = todo[~sure | (self.problem.rational & (error > abs(value)))]
             if not len(todo):
                 break

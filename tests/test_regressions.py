@@ -169,3 +169,24 @@ def test_a_shift_that_would_round_is_not_made():
     near_half = 0.5 - 2.0**-54
     exact = solve_dual(Problem([[1], [near_half]], [1, -1], math.inf), exact=True).exact
     assert exact.w == (2 / (1 - Fraction(near_half)),)
+
+
+def test_alpha_alone_passes_the_checker_on_badly_scaled_rows():
+    rows = [
+        [-850878869.5916125, 18338.46927854359, -345.533331878449],
+        [99526.04364309553, 91.80416689470664, 0.6585000921217393],
+        [-1018258.3389843267, 111.9676627374783, -0.9825494379411968],
+        [1113671.0299028258, 128.09784360647367, -0.2639806217614878],
+        [-1013572.4088310201, 36.42309003731331, 1.6169481727236028],
+        [892823.3111170919, 188.34912479157782, -0.05441697617451508],
+    ]
+    problem = Problem(rows, [-1, -1, 1, 1, -1, 1], math.inf, intercept="none")
+    assert not check_kkt(problem, solve_dual(problem).alpha, 0.0).failed
+
+
+def test_judge_does_not_blame_its_own_rounding_on_an_answer_far_from_the_origin():
+    rng = np.random.default_rng(0)
+    for _ in range(40):
+        problem = Problem(1e8 + 1e6 * np.sort(rng.normal(size=(4, 1)), axis=0), [-1, -1, 1, 1])
+        solution = solve_dual(problem)
+        assert judge(problem, Answer(w=solution.w, b=solution.b))

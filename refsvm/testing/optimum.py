@@ -31,7 +31,10 @@ class Optimum:
         self.problem, self.objective = problem, report.objective
         self.alpha, self.w, self.b = solution.alpha, solution.w, solution.b
         self.b_interval = solution.b_interval
-        margins = solution.margins
+        # C multiplies any error in these. With a w, nearly all of float64's digits are cheap to get.
+        margins = (
+            problem.y * solution.model.decisions(problem.X, 1e-15) if problem.linear else solution.margins
+        )
         self.shortfall = _complementary(problem, self.alpha, 1 - margins)  # sᵢ = 1 − yᵢf(xᵢ)
         tiny = abs(margins) < 0.5  # these would lose their digits in 1 − s
         self.f = problem.y * np.where(tiny, margins, 1 - self.shortfall)
