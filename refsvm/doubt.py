@@ -9,11 +9,29 @@ from __future__ import annotations
 import numpy as np
 
 from .arithmetic import Array, Number
+from .kernels import Linear, Polynomial
 from .pivots import NOISE, ActiveSet
-from .qp import LinearQP
+from .problem import Problem
+from .qp import SMALL, LinearQP
 
 FORWARD_TOL = 1e-7  # the estimated error that is accepted in decision values and in w, relative to each
+MODEST = 2**14  # entries of X, for which a few exact pivots take under a second
 SAFETY = 100  # one disturbance can underestimate; a small problem can afford to allow for that
+
+
+def deserves_exactness(problem: Problem) -> bool:
+    """Whether to treat a problem as small: it is, or it is modest and so badly scaled that ties can mislead.
+
+    A feature that varies by little, beside the largest or beside the intercept's 1, makes rows nearly
+    dependent. A tie between such rows can hide a real change in w.
+    """
+    X = problem.X
+    if len(problem.active) <= SMALL and X.size <= SMALL**2:
+        return True
+    if X.size > MODEST or not isinstance(problem.kernel, Linear | Polynomial):
+        return False
+    spread = X.max(axis=0) - X.min(axis=0)
+    return bool(((spread > 0) & (spread < 1e-4 * max(abs(X).max(), 1))).any())
 
 
 def in_doubt(state: ActiveSet, small: bool) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 from . import inputs
 from .arithmetic import BUDGET, Arithmetic, Number, OutOfBudget, Singular, ladder, to_float, to_fraction
 from .blocks import block_pivots
-from .doubt import in_doubt
+from .doubt import deserves_exactness, in_doubt
 from .errors import NotConverged
 from .interior import interior_point
 from .kernels import RBF, Linear, Polynomial, stored_rounding
@@ -40,7 +40,7 @@ def solve_dual(
         raise ValueError(f"exact=True needs a linear or polynomial kernel: {problem.kernel} has {why} values")
     if problem.hard and not problem.linear:
         refuse_contradictions(problem)
-    small = len(problem.active) <= SMALL and problem.X.size <= SMALL**2
+    small = deserves_exactness(problem)
     tell = inputs.callback(callback)
 
     state = _first_guess(problem, tell)

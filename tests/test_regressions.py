@@ -190,3 +190,12 @@ def test_judge_does_not_blame_its_own_rounding_on_an_answer_far_from_the_origin(
         problem = Problem(1e8 + 1e6 * np.sort(rng.normal(size=(4, 1)), axis=0), [-1, -1, 1, 1])
         solution = solve_dual(problem)
         assert judge(problem, Answer(w=solution.w, b=solution.b))
+
+
+@pytest.mark.parametrize("intercept", ["none", "penalized"])
+def test_ties_between_nearly_parallel_rows_do_not_hide_an_error_in_w(intercept):
+    """Without a free intercept an offset cannot be shifted away, and the rows differ in their last digits."""
+    rng = np.random.default_rng(0)
+    for _ in range(6):
+        problem = Problem(1e9 + 1e-5 * rng.normal(size=(85, 2)), rng.choice([1, -1], 85), intercept=intercept)
+        assert_same_w(problem, solve_dual(problem).w, solve_dual(problem, exact=True).w, W_TOL)
