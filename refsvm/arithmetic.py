@@ -51,6 +51,11 @@ def to_floats(values: Array) -> Array:
     return values.astype(float)
 
 
+def exact_dot(a: Array, b: Array) -> Fraction:
+    """a·b without rounding. It is quick where b is mostly 0."""
+    return sum((to_fraction(a[k]) * to_fraction(b[k]) for k in np.flatnonzero(b)), Fraction(0))
+
+
 class Arithmetic:
     """float64, and the interface that the wider arithmetics share."""
 

@@ -9,7 +9,17 @@ from contextlib import suppress
 import numpy as np
 
 from . import inputs
-from .arithmetic import BUDGET, Arithmetic, Number, OutOfBudget, Singular, ladder, to_float, to_fraction
+from .arithmetic import (
+    BUDGET,
+    Arithmetic,
+    Number,
+    OutOfBudget,
+    Singular,
+    exact_dot,
+    ladder,
+    to_float,
+    to_fraction,
+)
 from .blocks import block_pivots
 from .doubt import deserves_exactness, in_doubt
 from .errors import NotConverged
@@ -126,7 +136,7 @@ def _solution(state: ActiveSet, exact: bool) -> Solution:
     if isinstance(qp, LinearQP):
         w = state.image[: len(qp.origin)]
         if qp.origin.any():  # moving the origin back can need more digits than the arithmetic has
-            moved = sum(to_fraction(p) * to_fraction(q) for p, q in zip(w, qp.origin, strict=True))
+            moved = exact_dot(w, qp.origin)
             b, lowest, highest = (to_fraction(value) - moved for value in (b, lowest, highest))
     model, answer = Model(problem, alpha, b, w), None
     if exact:

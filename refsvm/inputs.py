@@ -97,7 +97,10 @@ def finite_floats(array: Array, name: str) -> Array:
 
 
 def matrix(values: Any, name: str) -> Array:
-    array = real_array(values, name)
+    return finite_matrix(real_array(values, name), name)
+
+
+def finite_matrix(array: Array, name: str) -> Array:
     if array.size == 0 and (array.ndim != 2 or array.shape[1] == 0):
         raise ValueError(f"{name} is empty: its shape is {array.shape}")
     if array.ndim != 2:

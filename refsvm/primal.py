@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from . import inputs
-from .arithmetic import Array, Exact, to_float, to_fraction
+from .arithmetic import Array, exact_dot, to_float, to_fraction
 from .descent import descend
 from .errors import NotConverged
 from .features import Features
@@ -100,9 +100,7 @@ def _solution(problem: Problem, features: Features, v: Array, alpha: Array, tol:
     least = (y * (g + lowest)).min()
     scale = 1 / least if problem.hard and least > 0 else 1.0
     w, alpha = features.normal(scale * v), scale * alpha
-    # Moving the origin back can need more digits than float64 has.
-    exact, (used,) = Exact(math.inf), features.origin.nonzero()
-    moved = exact.dot(exact.array(w[used]), exact.array(features.origin[used]))
+    moved = exact_dot(w, features.origin)  # moving the origin back can need more digits than float64 has
     lowest, highest = (to_fraction(scale * end) - moved for end in (lowest, highest))
     full = np.zeros(len(problem.y))
     full[problem.active] = alpha

@@ -61,7 +61,7 @@ class Problem:
             raise ValueError(f"C must be > 0 (math.inf is the hard margin), not {C}")
         X = inputs.real_array(X, "X")
         _check_size(X, kernel)
-        X = inputs.frozen(inputs.matrix(X, "X"))
+        X = inputs.frozen(inputs.finite_matrix(X, "X"))
         classes, y = inputs.labels(y, len(X))
         if sample_weight is not None:
             sample_weight = inputs.weights(sample_weight, len(X))

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arithmetic import Arithmetic, Array, ladder, to_float
+from ..arithmetic import Arithmetic, Array, exact_dot, ladder, to_float
 from ..model import Model
+from ..model import ulp as model_ulp
 from .answer import Parts
 from .optimum import Optimum, length
 
@@ -36,7 +37,7 @@ class Claim:
         self.size = optimum.size(tol)
         self.parts = {name: values.astype(float) for name, values in parts.items()}
         self.eps = {name: float(np.finfo(values.dtype).eps) for name, values in parts.items()}
-        self.ulps = {name: np.spacing(abs(v)).astype(float) * (v != 0) for name, v in parts.items()}
+        self.ulps = {name: model_ulp(values, Arithmetic(math.inf)) for name, values in parts.items()}
         if "alpha" in parts:
             # Σαy = 0 ties each α to the others, so a small one carries the rounding of the largest.
             size = abs(self.parts["alpha"])
@@ -109,8 +110,7 @@ class Claim:
         origin = self.optimum.origin
         X, shared = self.problem.X - origin, math.nan
         if np.isfinite(w).all():
-            terms = (Fraction(w[j]) * Fraction(origin[j]) for j in np.flatnonzero(origin))
-            shared = to_float(sum(terms, Fraction(self.b)))
+            shared = to_float(exact_dot(w, origin) + Fraction(self.b))
         blur = abs(X) @ (ulp + 2 * EPS * abs(w)) + EPS * abs(shared)
         return self.classifier(source, X @ w + shared, distance, blur, float(abs(origin) @ ulp) + self.b_ulp)
 
