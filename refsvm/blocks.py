@@ -12,19 +12,21 @@ from contextlib import suppress
 
 import numpy as np
 
-from .arithmetic import BUDGET, Array
+from .arithmetic import BUDGET, Array, Singular
 from .formulas import dual_objective
-from .pivots import CLEARANCE, ActiveSet
-from .qp import QP
+from .pivots import ActiveSet
+from .qp import KernelQP
 from .solution import Step
+from .system import System
 
-MAX_ROWS = 10_000  # the largest system that is solved: 800 MB, and three such matrices at the peak
 MAX_FAILURES = 12  # rounds in a row. μ has then grown 10⁷-fold, so rounding is the likely cause.
-NEAR = 1e-2  # how near the margin the free rows must be for the pivots to finish in one solve
+RUNAWAY = 1e-4  # noise in the margins at which a hard margin's α is running off, as if the classes overlap
+NEAR = 1e-3  # how near the margin the free rows must be for the pivots to finish in one solve
+ROUGH = 0.15  # the share of its residual that a round may leave, since the next will change the rows
 EASY = 3  # guesses at the pinned rows. A round that needs more leaves μ as it is.
 
 
-def block_pivots(qp: QP, tell: Callable[[Step], object] | None) -> ActiveSet:
+def block_pivots(qp: KernelQP, tell: Callable[[Step], object] | None) -> ActiveSet:
     n, lo, hi = qp.n, qp.lo, qp.hi
     beta, image = np.zeros(n), np.zeros(n)
     scale = np.median(qp.roots) ** 2 or 1.0
@@ -32,23 +34,23 @@ def block_pivots(qp: QP, tell: Callable[[Step], object] | None) -> ActiveSet:
     random, failures, converged = np.random.default_rng(0), 0, False
     with qp.arithmetic.at_most(10 * BUDGET):
         for _ in range(300 + n // 20):
-            # The pivots finish with one exact solve. If the free rows are too many for that, finish here.
-            free = (lo < beta) & (beta < hi)
-            fits = free.sum() <= MAX_ROWS
-            target = qp.y if fits else qp.y * (1 + CLEARANCE)
-            r = target - image - qp.ridge * beta
+            rises, falls = beta < hi, beta > lo
+            (free,) = (rises & falls).nonzero()
+            r = qp.y - image - qp.ridge * beta
             if qp.balanced:
-                r -= r[free].mean() if free.any() else (r[beta < hi].max() + r[beta > lo].min()) / 2  # b
+                r -= r[free].mean() if len(free) else (r[rises].max() + r[falls].min()) / 2  # b
             noise = 2e-15 * (qp.magnitudes(image, beta) + 5)
-            pull = r * np.where(r > 0, beta < hi, beta > lo) * (abs(r) > noise)
-            if failures > MAX_FAILURES or (qp.problem.hard and noise.min() > NEAR**2):
-                break  # the second means that α is running off, as it does if the classes overlap
-            if converged := abs(pull).max() <= (NEAR if fits and not pull[~free].any() else 0):
+            if failures > MAX_FAILURES or (qp.problem.hard and noise.min() > RUNAWAY):
                 break
-            # The worst violators are neighbours, and one would do for all. A random factor spreads them.
-            rows = _working_set(free, (pull if fits else r * (free | (pull != 0))) * random.random(n) ** 0.25)
+            batch = max(60, n // 200, len(free) // 5)
+            sides = (r > noise) & ~falls, (r < -noise) & ~rises
+            violators = np.concatenate([_worst(side, r, batch, random) for side in sides])
+            if converged := not len(violators) and abs(r[free]).max(initial=0) <= NEAR:
+                break
+            rows = np.concatenate([free, violators])
             down, up = lo[rows] - beta[rows], hi[rows] - beta[rows]
-            step, guesses = _round(qp, rows, mu, r[rows], down, up)
+            rough = min(ROUGH, (len(violators) + 1) / len(rows))  # less as the partition settles
+            step, guesses = _boxed_step(System(qp, rows, mu), r[rows], down, up, rough)
             if not step.any():
                 mu, failures = 4 * mu, failures + 1
                 continue
@@ -60,74 +62,38 @@ def block_pivots(qp: QP, tell: Callable[[Step], object] | None) -> ActiveSet:
                 tell(Step("block", float(objective), reason=f"a block of {len(rows)} rows moves"))
     if qp.problem.hard and not converged:
         return ActiveSet.cold(qp)
-    state = ActiveSet.near(qp, beta, np.flatnonzero(free & converged & fits), image)
-    state.aim(target)
-    return state
+    return ActiveSet.near(qp, beta, free if converged else free[:0], image)
 
 
-def _working_set(free: Array, pull: Array) -> Array:
-    """The free rows, if they fit, and the violators that pull hardest in each direction."""
-    (kept,) = free.nonzero()
-    batch = min(max(40, len(free) // 200, len(kept) // 5), (MAX_ROWS - len(kept)) // 2)
-    if batch < 40:
-        kept, batch = kept[:0], 500
-    pull[kept] = 0
-    parts = [kept]
-    for score in (pull, -pull):
-        (rows,) = np.nonzero(score > 0)
-        parts.append(rows if len(rows) <= batch else rows[np.argpartition(-score[rows], batch)[:batch]])
-    return np.concatenate(parts)
+def _worst(violates: Array, r: Array, batch: int, random: np.random.Generator) -> Array:
+    """The very worst violators are neighbours, and one would do for all. A random factor spreads them."""
+    (rows,) = violates.nonzero()
+    if len(rows) <= batch:
+        return rows
+    score: Array = np.square(r[rows] ** 2) * random.random(len(rows))
+    return rows[score.argpartition(-batch)[-batch:]]
 
 
-def _round(qp: QP, rows: Array, mu: float, r: Array, down: Array, up: Array) -> tuple[Array, int]:
-    """A step on these rows that lowers the objective, or else 0; and how many guesses it took."""
-    m = len(rows)
-    qp.arithmetic.spend(qp.arithmetic.cost * m**3 / 4)  # square products run at four times the usual rate
-    H = qp.hessian(rows)
-    H.flat[:: m + 1] += mu
-    with suppress(np.linalg.LinAlgError):
-        step, guesses = _boxed_step(_invert_factor(H, np.zeros((m, m))), r, down, up, qp.balanced)
-        if step @ (r - (H @ step - mu * step) / 2) > 0:
-            return step, guesses
-    return np.zeros(m), 0
+def _boxed_step(system: System, r: Array, down: Array, up: Array, rough: float) -> tuple[Array, int]:
+    """A step that lowers the objective, or else 0; and how many guesses it took.
 
-
-def _boxed_step(U: Array, r: Array, down: Array, up: Array, balanced: bool) -> tuple[Array, int]:
-    """Rows that would leave the box are pinned to it by a force, and the others make up for them.
-
-    Once, pins that turn out to hold a row away from the inside are released.
+    Rows that would leave the box are pinned to it, and the loose ones make up for them. Once, pins
+    that turn out to hold a row away from the inside are released.
     """
-    # A force f gives the step UUᵀ(f − b), and the b that makes the step sum to 0 is f·share.
-    u = U.sum(axis=0) * balanced
-    response = U @ u
-    share = response / (u @ u or 1)
-    step = unpinned = U @ (r @ U) - (r @ share) * response
-    side, pins, force = np.zeros(len(r)), np.arange(0), np.zeros(0)
-    for guess in range(len(r) + 2):
-        outside = (step > up) * 1.0 - (step < down)
-        released = pins[force * side[pins] > 0] if guess == 1 else pins[:0]
-        if not outside.any() and not len(released):
-            return step, guess
-        side += outside
-        side[released] = 0
-        if balanced and side.all():
-            break
-        (pins,) = side.nonzero()
-        bound, V = np.where(side > 0, up, down)[pins], U.take(pins, axis=0)
-        force = np.linalg.solve(V @ V.T - share[pins, None] * response[pins], bound - unpinned[pins])
-        step = unpinned + U @ (force @ V) - (force @ share[pins]) * response
-        step[pins] = bound
+    step, loose, rest = np.zeros(len(r)), np.ones(len(r), bool), r
+    enough = rough * np.sqrt(r @ r)
+    with suppress(Singular):
+        for guess in range(len(r) + 2):
+            delta, b = system.solve(loose, rest, -step.sum(), enough)
+            wanted = step + delta
+            step = np.minimum(np.maximum(wanted, down), up)
+            inside = loose & (step == wanted)
+            if guess == 1:
+                inside |= ~loose & np.where(r - b > system.times(wanted), step < up, step > down)
+            rest = r - system.times(step)
+            if (inside == loose).all():
+                if step @ (r + rest + system.mu * step) > 0:  # twice the fall in the objective
+                    return step, guess
+                break
+            loose = inside
     return np.zeros(len(r)), 0
-
-
-def _invert_factor(H: Array, U: Array) -> Array:
-    """Fill in the upper triangular U with UUᵀ = H⁻¹. By halves it runs at the speed of matrix products."""
-    half = len(H) // 2
-    if half <= 20:
-        U[:] = np.linalg.inv(np.linalg.cholesky(H)).T
-        return U
-    top = _invert_factor(H[:half, :half], U[:half, :half])
-    L = H[half:, :half] @ top
-    bottom = _invert_factor(H[half:, half:] - L @ L.T, U[half:, half:])
-    U[:half, half:] = top @ (L.T @ -bottom)
-    return U

@@ -13,6 +13,7 @@ from .kernels import Linear, Polynomial
 from .pivots import NOISE, ActiveSet
 from .problem import Problem
 from .qp import SMALL, LinearQP
+from .system import solve
 
 FORWARD_TOL = 1e-7  # the estimated error that is accepted in decision values and in w, relative to each
 MODEST = 2**14  # entries of X, for which a few exact pivots take under a second
@@ -64,7 +65,7 @@ def _forward_errors(state: ActiveSet) -> tuple[Array, Array, Array]:
     shift = np.array([qp.zero])
     if len(free):
         disturbance = wobble[: len(free)] * rounding[free] - qp.values(image)[free]
-        shift = qp.solve(free, np.append(disturbance, qp.zero))
+        shift = solve(qp, free, np.append(disturbance, qp.zero), abs(disturbance).max() / 100)
         image = image + qp.lift(free, shift[:-1])
     return abs(shift[:-1]) + drift, abs(image), abs(qp.values(image) + shift[-1]) + rounding
 

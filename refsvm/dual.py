@@ -87,7 +87,7 @@ def solve_dual(
     raise NotConverged(f"{goal} within the work budget. Centre and scale the features, or lower C.", best)
 
 
-def _program(problem: Problem, arithmetic: Arithmetic) -> QP:
+def _program(problem: Problem, arithmetic: Arithmetic) -> LinearQP | KernelQP:
     return (LinearQP if problem.linear else KernelQP)(problem, arithmetic, merge=len(problem.active) > SMALL)
 
 

@@ -110,13 +110,14 @@ class RBF(Formula):
         s, t = gamma * _squared_norms(a), gamma * _squared_norms(b)
         left = np.column_stack([2 * gamma * a, -s, np.ones_like(s)])
         right = np.column_stack([b, np.ones_like(t), -t])
-        far = s > 64
+        far, index = s > 64, np.arange(len(A))
 
         def block(rows: Any, columns: Any) -> Array:
             E = arithmetic.dot(left[rows], right[columns].T)
             if far[rows].any():
-                pairs = zip(A[rows][far[rows]].T, B[columns].T, strict=True)
-                E[far[rows]] = -gamma * sum(np.subtract.outer(p, q) ** 2 for p, q in pairs)
+                (lines,), others = far[rows].nonzero(), B[columns]
+                for part in np.array_split(lines, min(len(lines), 1 + len(lines) * others.size // 2**16)):
+                    E[part] = -gamma * _squared_norms(A[index[rows][part], None] - others)
             return arithmetic.exp(E)
 
         # The exponent's error is K's relative error. Past 1024 it no longer matters, as K is then
@@ -173,4 +174,4 @@ def valid_gram(K: Array, name: str) -> Array:
 
 
 def _squared_norms(X: Array) -> Array:
-    return np.asarray((X * X).sum(axis=1) if X.dtype == object else np.einsum("ij,ij->i", X, X))
+    return np.asarray((X * X).sum(axis=-1) if X.dtype == object else np.einsum("...j,...j", X, X))

@@ -23,6 +23,7 @@ from .arithmetic import Array, Number, Singular, to_float
 from .formulas import dual_objective
 from .qp import QP
 from .solution import Step
+from .system import edge, solve
 
 NOISE = 16  # roundings that a computed value is taken to carry; the checker has the proved bounds
 MAX_REFINEMENTS = 12  # Newton steps in a row that may fail to put the free rows on the margin
@@ -136,7 +137,7 @@ class ActiveSet:
             self._anchor(int(partners[(sign * self.r[partners]).argmin()]))
         while (slope := sign * (self.r[j] - self.b)) > 0:
             rows = np.array([*self.free.tolist(), j])
-            direction, curvature = qp.edge(rows)
+            direction, curvature = edge(qp, rows)
             direction = direction if sign > 0 else -direction
             flat = curvature <= self.unit * qp.roots[rows].dot(abs(direction)) ** 2
             if flat and qp.problem.hard and self._only_grows(rows, direction):
@@ -177,7 +178,7 @@ class ActiveSet:
         while len(self.free):
             rows = self.free
             right = np.append(self.r[rows] - self.b, -self.beta.sum())
-            left = self._move(rows, self.qp.solve(rows, right)[:-1], 1)
+            left = self._move(rows, solve(self.qp, rows, right, self.noise[rows].min() / 2)[:-1], 1)
             self.refresh()
             if left and self.tell:
                 self._report("the free rows move towards the margin", [], left)

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arithmetic import Arithmetic, Array, Number
+from .arithmetic import Arithmetic, Array
 from .problem import MAX_GRAM_ROWS, Problem, first_copies
 
 SMALL = 64  # rows. Up to this many, there is no block phase, and a kernel matrix is kept whole.
@@ -89,7 +89,10 @@ class QP:
 
         Where there is no balance to keep, b = 0.
         """
-        m, H = len(rows), self.hessian(rows)
+        return self.eliminate(self.hessian(rows), right)
+
+    def eliminate(self, H: Array, right: Array) -> Array:
+        m = len(H)
         M = np.empty((m + 1, m + 1), H.dtype)
         M[m] = M[:, m] = self.one if self.balanced else self.zero
         M[:m, :m], M[m, m] = H, self.zero if self.balanced else self.one
@@ -97,17 +100,6 @@ class QP:
         if not self.balanced:
             solution[m] = self.zero
         return solution
-
-    def edge(self, rows: Array) -> tuple[Array, Number]:
-        """The δ that raises the last row's β by 1 and keeps the others on the margin, and δᵀHδ."""
-        if self.balanced and len(rows) == 2:  # a pair moves in opposite directions, as in SMO
-            H = self.hessian(rows)
-            return np.array([-self.one, self.one]), H[0, 0] + H[1, 1] - 2 * H[0, 1]
-        column = self.kernel(rows, rows[-1:])[:, 0]
-        own, column[-1] = column[-1] + self.ridge[rows[-1]], self.one
-        direction = self.solve(rows[:-1], -column)
-        curvature, direction[-1] = own + column.dot(direction), self.one
-        return direction, curvature
 
 
 class LinearQP(QP):
@@ -168,6 +160,7 @@ class KernelQP(QP):
         self.cache = np.empty((min(self.n, max(1, CACHE_BYTES // (entry * self.n))), self.n), self.y.dtype)
         self.owner = np.full(len(self.cache), -1)  # the row that each line of the cache holds
         self.line = np.zeros(self.n, int)  # where each row was last put
+        self.pace = 0.0  # the steps that conjugate gradients last took to shrink ‖residual‖² e-fold
 
     def kernel(self, rows: Array, columns: Array) -> Array:
         if self.whole is not None:

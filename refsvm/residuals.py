@@ -126,9 +126,12 @@ class Residuals:
     def sharpen(self, wider: Arithmetic, tol: float = 0.0) -> None:
         """Recompute with more digits the few margins near 1 whose errors, times C, could add up to `tol`."""
         m, error, _ = self.margins
-        close = abs(m - 1) <= 1000 * error
-        harmless = tol / 4 if self.problem.hard else tol * self.primal(0) / (2 * self.C[close].sum())
-        (near,) = np.nonzero(close & (error > harmless))
+        (near,) = np.nonzero(abs(m - 1) <= 1000 * error)
+        if self.problem.hard:
+            near = near[error[near] > tol / 4]
+        else:
+            near = near[(self.C * error)[near].argsort()]
+            near = np.sort(near[(self.C * error)[near].cumsum() > tol * self.primal(0) / 2])
         f = self.model.values(self.problem.rows(self.problem.active[near]), wider)
         m[near] = self.y[near] * f.value
         error[near] = f.error + 2 * self.arithmetic.unit * abs(f.value) + self.rho * abs(m[near] - 1)

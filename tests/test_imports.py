@@ -11,7 +11,7 @@ import refsvm
 
 ROOT = Path(refsvm.__file__).parent
 OPTIONAL = {"testing", "interop", "estimator", "plot", "cli", "__main__"}
-DUAL = {"dual", "pivots", "blocks", "interior", "qp"}
+DUAL = {"dual", "pivots", "blocks", "interior", "system", "qp"}
 THIRD_PARTY = {
     "interop.scikit": {"sklearn"},
     "testing.strategies": {"hypothesis"},

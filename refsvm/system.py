@@ -1,0 +1,141 @@
+"""Solve H·δ + b = r with Σδ = s, which puts rows on the margin, when a kernel has many such rows.
+
+Factoring takes m³ operations and several copies of H. A step of conjugate gradients takes m² and no
+copy, but an ill-conditioned H needs many steps. So each run of steps measures its pace, and the next
+system goes to the method that is then likely to be quicker.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .arithmetic import Array, Number, OutOfBudget, Singular
+from .qp import QP, KernelQP
+
+FEW = 60  # rows. Up to this many, elimination is quicker than a handful of steps,
+SOME = 200  # and up to this many, it is quicker each time than to keep a factor.
+MAX_FACTORED = 6_000  # rows. Factoring holds about four such matrices, which take 1.2 GB.
+STRIP = 1024  # rows of H that are held in one piece, up to the diagonal
+MAX_STORED = 13 * STRIP  # rows, which take 760 MB. Later strips are computed at each use.
+
+
+def solve(qp: QP, rows: Array, right: Array, enough: Number) -> Array:
+    """`QP.solve`, but free to leave a residual as long as `enough`."""
+    if len(rows) > SOME and isinstance(qp, KernelQP):
+        if qp.arithmetic.dtype is np.float64:
+            if found := System(qp, rows, 0).iterate(np.ones(len(rows), bool), right[:-1], right[-1], enough):
+                return np.append(*found)
+        elif qp.arithmetic.cost * len(rows) ** 3 > 3 * qp.arithmetic.budget:
+            raise OutOfBudget  # as elimination would, but before H takes up memory
+    return qp.solve(rows, right)
+
+
+def edge(qp: QP, rows: Array) -> tuple[Array, Number]:
+    """The δ that raises the last row's β by 1 and keeps the others on the margin, and δᵀHδ."""
+    if qp.balanced and len(rows) == 2:  # a pair moves in opposite directions, as in SMO
+        H = qp.hessian(rows)
+        return np.array([-qp.one, qp.one]), H[0, 0] + H[1, 1] - 2 * H[0, 1]
+    column = qp.kernel(rows, rows[-1:])[:, 0]
+    own, column[-1] = column[-1] + qp.ridge[rows[-1]], qp.one
+    direction = solve(qp, rows[:-1], -column, qp.arithmetic.unit * own)
+    curvature, direction[-1] = own + column.dot(direction), qp.one
+    return direction, curvature
+
+
+class System:
+    """H + μI on some rows. Each method gives (δ, b) for the *loose* ones, with δ = 0 on the others."""
+
+    def __init__(self, qp: KernelQP, rows: Array, mu: float) -> None:
+        self.qp, self.rows, self.mu, self.ridge = qp, rows, mu, qp.ridge[rows] + mu
+        self.weights = 1 / (qp.roots[rows] ** 2 + self.ridge)
+        self.strips = [self._part(i, i + STRIP) for i in range(0, min(len(rows), MAX_STORED), STRIP)]
+        self.U: Array | None = None
+
+    def _part(self, start: int, stop: int) -> Array:
+        part = self.qp.kernel(self.rows[start:stop], self.rows[:stop])
+        part.flat[start :: part.shape[1] + 1] += self.ridge[start:stop]
+        return part
+
+    def times(self, v: Array) -> Array:
+        self.qp.arithmetic.spend(10_000 + len(v) ** 2 / 10)
+        product: Array = self.strips[0].dot(v[:STRIP])
+        for i in range(STRIP, len(v), STRIP):
+            strip = self.strips[i // STRIP] if i < MAX_STORED else self._part(i, i + STRIP)
+            product = np.append(product + v[i : i + STRIP] @ strip[:, :i], strip @ v[: i + STRIP])
+        return product
+
+    def solve(self, loose: Array, r: Array, s: float, enough: float) -> tuple[Array, float]:
+        (k,), large = loose.nonzero(), len(r) > STRIP
+        if not len(k) and self.qp.balanced:
+            raise Singular
+        if self.U is None and (len(k) > FEW or large) and (found := self.iterate(loose, r, s, enough)):
+            return found
+        if len(k) > SOME or large:
+            return self._pin(loose, r, s)
+        solution = self.qp.eliminate(self.strips[0].take(k, 0).take(k, 1), np.append(r[k], s))
+        delta = np.zeros(len(r))
+        delta[k] = solution[:-1]
+        return delta, solution[-1]
+
+    def iterate(self, loose: Array, r: Array, s: float, enough: float) -> tuple[Array, float] | None:
+        """Conjugate gradients, with H scaled by its diagonal. None if a factor would be quicker."""
+        qp, weights = self.qp, self.weights * loose
+        steps = 8 + int(np.count_nonzero(loose)) // 8  # about as dear as a factor
+        share = weights * (qp.balanced / weights.sum())  # with b = r·share, every direction sums to 0
+        delta = s * share
+        r = r - self.times(delta)
+        b = r.dot(share)
+        r -= b
+        direction = weights * r
+        first = size = r.dot(direction)
+        goal, only_way = enough**2 * self.weights.min(), len(r) > MAX_FACTORED
+        if size <= goal:
+            return delta, b
+        if not (qp.pace * np.log(size / goal) <= steps or only_way):
+            return None
+        step = 0
+        while size > goal and step < (len(r) if only_way else 2 * steps):
+            change = self.times(direction)
+            length = size / direction.dot(change)
+            delta += length * direction
+            r -= length * change
+            shift = r.dot(share)
+            r, b = r - shift, b + shift
+            scaled = weights * r
+            previous, size = size, r.dot(scaled)
+            direction, step = scaled + size / previous * direction, step + 1
+        qp.pace = step / max(1, np.log(first / size))
+        if only_way and not size <= goal:
+            raise Singular
+        return (delta, b) if size <= goal else None
+
+    def _pin(self, loose: Array, r: Array, s: float) -> tuple[Array, float]:
+        """Solve on all rows by H⁻¹ = UUᵀ, with a force on each pinned row. One on their sum is −b."""
+        qp, m = self.qp, len(r)
+        if self.U is None:
+            qp.arithmetic.spend(qp.arithmetic.cost * m**3 / 4)  # square products run at four times the rate
+            self.U = np.zeros((m + 1, m))
+            H = self._part(0, m) if m > STRIP else self.strips[0]
+            self.U[m] = _invert_factor(H, self.U[:m]).sum(axis=0)
+        U, V = self.U[:m], self.U[np.append(~loose, qp.balanced)]
+        half = r @ U
+        missing = -(V @ half)
+        missing[-1:] += s * qp.balanced
+        force = qp.arithmetic.solve(V @ V.T, missing)
+        return U @ (half + force @ V) * loose, -force[-1] if qp.balanced else 0.0
+
+
+def _invert_factor(H: Array, U: Array) -> Array:
+    """Fill in the upper triangular U with UUᵀ = H⁻¹. By halves it runs at the speed of matrix products."""
+    half = len(H) // 2
+    if half <= 20:
+        try:
+            U[:] = np.linalg.inv(np.linalg.cholesky(H)).T
+        except np.linalg.LinAlgError:
+            raise Singular from None
+        return U
+    top = _invert_factor(H[:half, :half], U[:half, :half])
+    L = H[half:, :half] @ top
+    bottom = _invert_factor(H[half:, half:] - L @ L.T, U[half:, half:])
+    U[:half, half:] = top @ (L.T @ -bottom)
+    return U
