@@ -80,7 +80,7 @@ class System:
     def iterate(self, loose: Array, r: Array, s: float, enough: float) -> tuple[Array, float] | None:
         """Conjugate gradients, with H scaled by its diagonal. None if a factor would be quicker."""
         qp, weights = self.qp, self.weights * loose
-        steps = 8 + int(np.count_nonzero(loose)) // 8  # about as dear as a factor
+        steps = 8 + int(np.count_nonzero(loose)) // 24  # a factor costs thrice that, but serves again
         share = weights * (qp.balanced / weights.sum())  # with b = r·share, every direction sums to 0
         delta = s * share
         r = r - self.times(delta)
@@ -94,7 +94,7 @@ class System:
         if not (qp.pace * np.log(size / goal) <= steps or only_way):
             return None
         step = 0
-        while size > goal and step < (len(r) if only_way else 2 * steps):
+        while size > goal and step < (len(r) if only_way else 3 * steps):
             change = self.times(direction)
             length = size / direction.dot(change)
             delta += length * direction
