@@ -2,7 +2,7 @@
 
 Each round takes the free rows and a batch of violators, and solves for the step that puts them all
 on the margin. A proximal term ½μ‖step‖² keeps that system regular and the step short. μ shrinks
-while rounds come easily, and grows when one fails to lower the objective.
+while rounds come easily, and grows when one is hard or fails to lower the objective.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ MAX_FAILURES = 12  # rounds in a row. μ has then grown 10⁷-fold, so rounding 
 RUNAWAY = 1e-4  # noise in the margins at which a hard margin's α is running off, as if the classes overlap
 NEAR = 1e-3  # how near the margin the free rows must be for the pivots to finish in one solve
 ROUGH = 0.15  # the share of its residual that a round may leave, since the next will change the rows
-EASY = 3  # guesses at the pinned rows. A round that needs more leaves μ as it is.
+EASY = 3  # guesses at the pinned rows. A round that needs twice as many is hard.
 
 
 def block_pivots(qp: KernelQP, tell: Callable[[Step], object] | None) -> ActiveSet:
@@ -56,7 +56,8 @@ def block_pivots(qp: KernelQP, tell: Callable[[Step], object] | None) -> ActiveS
                 continue
             image = image + qp.lift(rows[step != 0], step[step != 0])
             beta[rows] = np.where(step == down, lo[rows], np.where(step == up, hi[rows], beta[rows] + step))
-            mu, failures = max(mu / 2 if guesses <= EASY else mu, 1e-13 * scale), 0
+            mu *= 0.5 if guesses <= EASY else 2 if guesses >= 2 * EASY else 1
+            mu, failures = max(mu, 1e-13 * scale), 0
             if tell:
                 objective = dual_objective(beta @ (image + qp.ridge * beta), abs(beta))
                 tell(Step("block", float(objective), reason=f"a block of {len(rows)} rows moves"))

@@ -104,7 +104,7 @@ class System:
             scaled = weights * r
             previous, size = size, r.dot(scaled)
             direction, step = scaled + size / previous * direction, step + 1
-        qp.pace = step / max(1, np.log(first / size))
+        qp.pace = max(step / max(1, np.log(first / size)), qp.pace / 2)  # one quick run proves little
         if only_way and not size <= goal:
             raise Singular
         return (delta, b) if size <= goal else None
