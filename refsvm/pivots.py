@@ -178,7 +178,8 @@ class ActiveSet:
         while len(self.free):
             rows = self.free
             right = np.append(self.r[rows] - self.b, -self.beta.sum())
-            left = self._move(rows, solve(self.qp, rows, right, self.noise[rows].min() / 2)[:-1], 1)
+            step = solve(self.qp, rows, right, self.noise[rows].min() / NOISE, probe=True)
+            left = self._move(rows, step[:-1], 1)
             self.refresh()
             if left and self.tell:
                 self._report("the free rows move towards the margin", [], left)

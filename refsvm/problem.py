@@ -137,9 +137,11 @@ def require_problem(problem: object) -> None:
 
 
 def first_copies(X: Array, y: Array) -> Array:
-    """For each row, the index of the first row with the same y and, bit for bit, the same features."""
+    """For each row, the index of the first row with the same y and the same features."""
     multipliers = np.tan(np.arange(1.0, 2 * X.shape[1] + 1)).view(np.uint64) | np.uint64(1)
-    hashes = np.einsum("ij,j->i", X.view(np.uint32), multipliers * multipliers) + (y > 0)
+    step, multipliers = 1 + 2**16 // X.shape[1], multipliers * multipliers
+    bits = ((X[i : i + step] + 0.0).view(np.uint32) for i in range(0, len(X), step))  # + 0.0 turns −0 into 0
+    hashes = np.concatenate([np.einsum("ij,j->i", part, multipliers) for part in bits]) + (y > 0)
     order = np.argsort(hashes)
     (starts,) = np.nonzero(np.append(True, np.diff(hashes[order]) != 0))
     first = np.empty_like(order)

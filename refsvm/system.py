@@ -19,11 +19,18 @@ STRIP = 1024  # rows of H that are held in one piece, up to the diagonal
 MAX_STORED = 13 * STRIP  # rows, which take 760 MB. Later strips are computed at each use.
 
 
-def solve(qp: QP, rows: Array, right: Array, enough: Number) -> Array:
-    """`QP.solve`, but free to leave a residual as long as `enough`."""
+def solve(qp: QP, rows: Array, right: Array, enough: Number, probe: bool = False) -> Array:
+    """`QP.solve`, but free to leave a residual as long as `enough`.
+
+    Steps pass over dependent rows on which r agrees. To `probe` for those, r is disturbed by `enough`,
+    and the steps must resolve that too.
+    """
     if len(rows) > SOME and isinstance(qp, KernelQP):
         if qp.arithmetic.dtype is np.float64:
-            if found := System(qp, rows, 0).iterate(np.ones(len(rows), bool), right[:-1], right[-1], enough):
+            r, s = right[:-1], right[-1]
+            if probe:
+                r, enough = r + enough * np.cos(np.arange(len(r)) ** 2.0), enough / 500
+            if found := System(qp, rows, 0).iterate(np.ones(len(r), bool), r, s, enough):
                 return np.append(*found)
         elif qp.arithmetic.cost * len(rows) ** 3 > 3 * qp.arithmetic.budget:
             raise OutOfBudget  # as elimination would, but before H takes up memory

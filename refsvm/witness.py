@@ -17,7 +17,7 @@ from .problem import Problem, first_copies
 def refuse_contradictions(problem: Problem) -> None:
     """Raise `NotSeparable` if one point has both labels. Nothing else can defeat the RBF kernel."""
     rows = problem.active
-    twins = rows[first_copies(problem.X[rows] + 0.0, np.ones(len(rows)))]  # + 0.0 turns −0 into 0
+    twins = rows[first_copies(problem.X[rows], np.ones(len(rows)))]
     for i in np.flatnonzero(problem.y[rows] != problem.y[twins])[:1]:
         pair = np.array([twins[i], rows[i]])
         raise NotSeparable(_witness(problem, pair, np.array([Fraction(1), Fraction(1)])))
