@@ -69,6 +69,7 @@ def other_calls():
         "`check_kkt` on it": lambda: check_kkt(large, solution.alpha, solution.b),
         "`decision_function` on it": lambda: solution.decision_function(large.X),
         "`judge` on it": lambda: judge(large, Answer(solution.alpha, solution.b)),
+        "`solve_dual` on it at C = 100, with many free rows": lambda: solve_dual(large.replace(C=100)),
         "`judge`, 20×2, a right answer": lambda: judge(small, Answer(w=right.w, b=right.b)),
         "`judge`, 20×2, with a diagnosis": lambda: str(judge(small, Answer(w=2 * right.w, b=right.b))),
         "`exact=True`, 500×10": lambda: solve_dual(Problem(*blobs(500, 10)), exact=True),

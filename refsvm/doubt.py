@@ -17,6 +17,7 @@ from .system import solve
 
 FORWARD_TOL = 1e-7  # the estimated error that is accepted in decision values and in w, relative to each
 MODEST = 2**14  # entries of X, for which a few exact pivots take under a second
+TIE_PIVOTS = 10  # enough to show what ties hide, in trials against 60-digit answers
 SAFETY = 100  # one disturbance can underestimate; a small problem can afford to allow for that
 
 
@@ -42,17 +43,27 @@ def in_doubt(state: ActiveSet, small: bool) -> bool:
         return False
     beta_error, image_error, error = _forward_errors(state)
     limit = arithmetic.number(FORWARD_TOL / SAFETY if small else FORWARD_TOL)
-    if not (error <= limit * np.maximum(abs(qp.y - state.r + state.b), 1)).all():
+    allowed = limit * np.maximum(abs(qp.y - state.r + state.b), 1)
+    if not (error <= allowed).all():
         return True
     tied = abs(state.r - state.b) <= 10 * SAFETY * error
     tied[state.free] = False
     if isinstance(qp, LinearQP) and _w_in_doubt(state, qp, image_error, tied, limit, small):
         return True
     if not small or (arithmetic.dtype is object and not qp.problem.rational):
-        return False  # the error is small on either side of a tie
+        return bool(tied.any() and not (abs(_hidden_by_ties(state)) <= allowed).all())
     beta, lo, hi = state.beta[state.free], qp.lo[state.free], qp.hi[state.free]
     room = np.minimum(beta - lo, hi - beta) if qp.bounded else abs(beta)
     return bool(tied.any() or (room <= 10 * SAFETY * beta_error).any())
+
+
+def _hidden_by_ties(state: ActiveSet) -> Array:
+    """How the decision values change if the pivots go on, past the point where violations may be noise.
+
+    Between nearly equal rows, a violation v can hide a change of up to √(v·C).
+    """
+    twin = state.pressed(TIE_PIVOTS)
+    return np.asarray(twin.r - twin.b - (state.r - state.b))
 
 
 def _forward_errors(state: ActiveSet) -> tuple[Array, Array, Array]:

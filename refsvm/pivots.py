@@ -16,6 +16,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
+from copy import copy
 
 import numpy as np
 
@@ -98,6 +100,17 @@ class ActiveSet:
                 self._settle()
         raise Stalled
 
+    def pressed(self, pivots: int) -> ActiveSet:
+        """A copy that takes a few more pivots, on violations that may be mere rounding noise."""
+        twin = copy(self)
+        twin.beta, twin.tell = self.beta.copy(), None
+        with suppress(Stalled, Singular, Unbounded):
+            for _ in range(pivots):
+                if not (excess := twin._violations(noises=0)).max() > 0:
+                    break
+                twin._enter(int(excess.argmax()))
+        return twin
+
     def refresh(self) -> None:
         """Bring r, b and the size of their rounding noise up to date."""
         qp = self.qp
@@ -121,12 +134,12 @@ class ActiveSet:
         """The dual objective, in its usual sign."""
         return dual_objective(self.beta @ (self.target - self.r), abs(self.beta))
 
-    def _violations(self) -> Array:
+    def _violations(self, noises: int = 4) -> Array:
         """How far each held row is from the optimality condition, beyond rounding noise."""
         pull = self.r - self.b
         pull[self.free] = self.qp.zero
         movable = self.beta != np.where(pull > 0, self.qp.hi, self.qp.lo)
-        return np.asarray((abs(pull) - 4 * self.noise) * movable)
+        return np.asarray((abs(pull) - noises * self.noise) * movable)
 
     def _enter(self, j: int) -> None:
         """Move βⱼ until row j is on the margin or at a bound. Free rows that block the way leave."""

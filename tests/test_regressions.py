@@ -21,6 +21,7 @@ from refsvm import (
     primal_objective,
     solve_dual,
 )
+from refsvm.problem import first_copies
 from refsvm.testing import Answer, judge
 from refsvm.testing.strategies import intersection_kernel
 
@@ -182,6 +183,29 @@ def test_alpha_alone_passes_the_checker_on_badly_scaled_rows():
     ]
     problem = Problem(rows, [-1, -1, 1, 1, -1, 1], math.inf, intercept="none")
     assert not check_kkt(problem, solve_dual(problem).alpha, 0.0).failed
+
+
+@pytest.mark.parametrize("seed", [16, 27, 49, 94, 218])
+def test_ties_between_nearly_equal_rows_do_not_hide_an_error_in_the_decision_values(monkeypatch, seed):
+    rng = np.random.default_rng(seed)
+    rows, labels = rng.normal(size=(40, 1)), np.where(rng.random(80) < 0.2, 1, -1)
+    problem = Problem(np.vstack([rows, rows + 1e-9 * rng.normal(size=(40, 1))]), labels, 1e4, kernel=RBF(2))
+    found = solve_dual(problem).decision_function(problem.X)
+    monkeypatch.setattr("refsvm.dual.in_doubt", lambda state, small: state.beta.dtype != object)
+    assert_close(found, solve_dual(problem).decision_function(problem.X), F_TOL)
+
+
+def test_hundreds_of_free_rows_that_repeat_need_no_more_digits():
+    rng = np.random.default_rng(0)
+    rows, labels = rng.normal(size=(200, 20)), rng.choice([1, -1], 200)
+    rows = np.column_stack([np.tile(rows, (2, 1)), 1e-30 * np.arange(400)])  # too unlike to be merged
+    solution = solve_dual(Problem(rows, np.tile(labels, 2), 100, kernel=RBF(0.2)))
+    assert solution.model.alpha.dtype == np.float64
+    assert_optimal(solution)
+
+
+def test_rows_that_differ_in_the_sign_of_a_zero_are_copies():
+    assert first_copies(np.array([[1, 0.0], [1, -0.0], [-1, 0.0]]), np.ones(3)).tolist() == [0, 0, 2]
 
 
 def test_judge_does_not_blame_its_own_rounding_on_an_answer_far_from_the_origin():
