@@ -6,6 +6,8 @@ the free rows' system by as much as rounding does, and see how far its solution 
 
 from __future__ import annotations
 
+from copy import copy
+
 import numpy as np
 
 from .arithmetic import Array, Number
@@ -62,7 +64,9 @@ def _hidden_by_ties(state: ActiveSet) -> Array:
 
     Between nearly equal rows, a violation v can hide a change of up to √(v·C).
     """
-    twin = state.pressed(TIE_PIVOTS)
+    twin = copy(state)
+    twin.beta, twin.tell = state.beta.copy(), None
+    twin.press(TIE_PIVOTS)
     return np.asarray(twin.r - twin.b - (state.r - state.b))
 
 

@@ -64,6 +64,8 @@ def solve_dual(
                 state.qp.arithmetic.budget, state.tell = 10 * BUDGET if first else BUDGET, tell
                 _aim_clear_of_rounding(state)
                 state.run()
+                if not (small or problem.linear):  # this is far cheaper than more digits, and often does
+                    state.press(len(state.free))
                 finished = state
                 if (exact and arithmetic.unit) or in_doubt(state, small):
                     continue

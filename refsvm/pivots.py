@@ -17,7 +17,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from copy import copy
 
 import numpy as np
 
@@ -100,16 +99,17 @@ class ActiveSet:
                 self._settle()
         raise Stalled
 
-    def pressed(self, pivots: int) -> ActiveSet:
-        """A copy that takes a few more pivots, on violations that may be mere rounding noise."""
-        twin = copy(self)
-        twin.beta, twin.tell = self.beta.copy(), None
+    def press(self, pivots: int) -> None:
+        """Take some more pivots, on violations that may be rounding noise. Each row has one turn."""
+        tried: list[int] = []
         with suppress(Stalled, Singular, Unbounded):
             for _ in range(pivots):
-                if not (excess := twin._violations(noises=0)).max() > 0:
-                    break
-                twin._enter(int(excess.argmax()))
-        return twin
+                excess = self._violations(noises=0)
+                excess[tried] = self.qp.zero
+                if not excess.max() > 0:
+                    return
+                tried.append(int(excess.argmax()))
+                self._enter(tried[-1])
 
     def refresh(self) -> None:
         """Bring r, b and the size of their rounding noise up to date."""
