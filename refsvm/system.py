@@ -14,7 +14,8 @@ from .qp import QP, KernelQP
 
 FEW = 60  # rows. Up to this many, elimination is quicker than a handful of steps,
 SOME = 200  # and up to this many, it is quicker each time than to keep a factor.
-MAX_FACTORED = 6_000  # rows. Factoring holds about four such matrices, which take 1.2 GB.
+MAX_ELIMINATED = 6_000  # rows. Elimination holds three such matrices, which take 0.9 GB.
+MAX_FACTORED = 8_500  # rows. Factoring holds two, which take 1.2 GB.
 STRIP = 1024  # rows of H that are held in one piece, up to the diagonal
 MAX_STORED = 13 * STRIP  # rows, which take 760 MB. Later strips are computed at each use.
 
@@ -30,7 +31,8 @@ def solve(qp: QP, rows: Array, right: Array, enough: Number, probe: bool = False
             r, s = right[:-1], right[-1]
             if probe:
                 r, enough = r + enough * np.cos(np.arange(len(r)) ** 2.0), enough / 500
-            if found := System(qp, rows, 0).iterate(np.ones(len(r), bool), r, s, enough):
+            method = System.iterate if len(r) <= MAX_ELIMINATED else System.solve
+            if found := method(System(qp, rows, 0), np.ones(len(r), bool), r, s, enough):
                 return np.append(*found)
         elif qp.arithmetic.cost * len(rows) ** 3 > 3 * qp.arithmetic.budget:
             raise OutOfBudget  # as elimination would, but before H takes up memory
@@ -122,8 +124,9 @@ class System:
         if self.U is None:
             qp.arithmetic.spend(qp.arithmetic.cost * m**3 / 4)  # square products run at four times the rate
             self.U = np.zeros((m + 1, m))
-            H = self._part(0, m) if m > STRIP else self.strips[0]
-            self.U[m] = _invert_factor(H, self.U[:m]).sum(axis=0)
+            for i, strip in enumerate(self.strips):
+                self.U[i * STRIP :][: len(strip), : strip.shape[1]] = strip
+            self.U[m] = _invert_factor(self.U[:m]).sum(axis=0)
         U, V = self.U[:m], self.U[np.append(~loose, qp.balanced)]
         half = r @ U
         missing = -(V @ half)
@@ -132,17 +135,18 @@ class System:
         return U @ (half + force @ V) * loose, -force[-1] if qp.balanced else 0.0
 
 
-def _invert_factor(H: Array, U: Array) -> Array:
-    """Fill in the upper triangular U with UUᵀ = H⁻¹. By halves it runs at the speed of matrix products."""
+def _invert_factor(H: Array) -> Array:
+    """Turn H's lower triangle into the upper triangular U with UUᵀ = H⁻¹. By halves it is matrix products."""
     half = len(H) // 2
     if half <= 20:
         try:
-            U[:] = np.linalg.inv(np.linalg.cholesky(H)).T
+            H[:] = np.linalg.inv(np.linalg.cholesky(H)).T
         except np.linalg.LinAlgError:
             raise Singular from None
-        return U
-    top = _invert_factor(H[:half, :half], U[:half, :half])
-    L = H[half:, :half] @ top
-    bottom = _invert_factor(H[half:, half:] - L @ L.T, U[half:, half:])
-    U[:half, half:] = top @ (L.T @ -bottom)
-    return U
+        return H
+    top, side, bottom = _invert_factor(H[:half, :half]), H[half:, :half], H[half:, half:]
+    side[:] = side @ top
+    bottom -= side @ side.T
+    H[:half, half:] = top @ (side.T @ -_invert_factor(bottom))
+    side[:] = 0
+    return H

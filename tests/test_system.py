@@ -14,7 +14,7 @@ from refsvm.qp import KernelQP
 LIMITS = {
     "elimination": {"FEW": 10**6},
     "a factor": {"FEW": 10**6, "SOME": 10},
-    "strips": {"STRIP": 32, "MAX_STORED": 64, "SOME": 10},
+    "strips": {"STRIP": 32, "SOME": 10, "MAX_ELIMINATED": 32},
     "no factor": {"STRIP": 32, "MAX_STORED": 64, "SOME": 10, "MAX_FACTORED": 32},
 }
 FORMS = [{}, {"intercept": "none"}, {"intercept": "penalized"}, {"loss": "squared_hinge"}]
