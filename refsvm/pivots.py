@@ -191,8 +191,8 @@ class ActiveSet:
         while len(self.free):
             rows = self.free
             right = np.append(self.r[rows] - self.b, -self.beta.sum())
-            step = solve(self.qp, rows, right, self.noise[rows].min() / NOISE, probe=True)
-            left = self._move(rows, step[:-1], 1)
+            enough = min(self.noise[rows].min() / NOISE, CLEARANCE / 100)
+            left = self._move(rows, solve(self.qp, rows, right, enough, probe=True)[:-1], 1)
             self.refresh()
             if left and self.tell:
                 self._report("the free rows move towards the margin", [], left)

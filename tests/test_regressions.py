@@ -223,3 +223,9 @@ def test_ties_between_nearly_parallel_rows_do_not_hide_an_error_in_w(intercept):
     for _ in range(6):
         problem = Problem(1e9 + 1e-5 * rng.normal(size=(85, 2)), rng.choice([1, -1], 85), intercept=intercept)
         assert_same_w(problem, solve_dual(problem).w, solve_dual(problem, exact=True).w, W_TOL)
+
+
+def test_the_probe_for_dependent_rows_does_not_spoil_the_gap_at_a_large_C():
+    rng = np.random.default_rng(0)
+    problem = Problem(rng.normal(size=(800, 8)), rng.choice([1, -1], 800), 1e6, kernel=RBF(0.05))
+    assert solve_dual(problem).model.alpha.dtype == np.float64
