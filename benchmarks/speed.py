@@ -93,10 +93,12 @@ def small():
     random, y = np.random.default_rng(0), np.arange(20) % 2
     draws = [random.normal(size=(20, 2)) + random.uniform(0.5, 3) * y[:, None] for _ in range(50)]
     for name, kernel in (("linear", Linear()), ("RBF", RBF(0.5))):
-        ours = [timed(lambda X, k: solve_dual(Problem(X, y, kernel=k)), X, kernel, runs=20)[0] for X in draws]
-        theirs = [
-            timed(lambda X, k: SVC(kernel=k, gamma=0.5).fit(X, y), X, name.lower(), runs=20)[0] for X in draws
-        ]
+        fits = (
+            lambda X, k=kernel: solve_dual(Problem(X, y, kernel=k)),
+            lambda X, k=name: SVC(kernel=k.lower(), gamma=0.5).fit(X, y),
+        )
+        # Taking turns on each draw puts both under the same load.
+        ours, theirs = np.transpose([[timed(fit, X, runs=20)[0] for fit in fits] for X in draws])
         ratios = np.divide(theirs, ours)
         times = (f"{1000 * geometric_mean(seconds):.2f}" for seconds in (ours, theirs))
         row(name, *times, "0.5×", f"{geometric_mean(ratios):.2f}×", f"{min(ratios):.2f}×")

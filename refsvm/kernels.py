@@ -108,8 +108,8 @@ class RBF(Formula):
         A, B = arithmetic.array(A), arithmetic.array(B)
         a, b = A - centre, B - centre
         s, t = gamma * _squared_norms(a), gamma * _squared_norms(b)
-        left = np.column_stack([2 * gamma * a, -s, np.ones_like(s)])
-        right = np.column_stack([b, np.ones_like(t), -t])
+        left = np.column_stack([2 * gamma * a, -s, np.ones(len(s), s.dtype)])
+        right = np.column_stack([b, np.ones(len(t), t.dtype), -t])
         far, index = s > 64, np.arange(len(A))
 
         def block(rows: Any, columns: Any) -> Array:
@@ -124,7 +124,7 @@ class RBF(Formula):
         # below the absolute term. The 4 is for the exponential itself.
         r, r_ = ((3 * A.shape[1] + 16) * np.where(z > 64, 1024, z) + 4 for z in (s, t))
         tiny = arithmetic.number(1e-100)
-        return Gram(block, (r, r_), (np.full_like(s, tiny), np.full_like(t, tiny)))
+        return Gram(block, (r, r_), (np.full(len(s), tiny), np.full(len(t), tiny)))
 
     def diagonal(self, X: Array) -> Array:
         return np.where(np.isfinite(16 * self.gamma * _squared_norms(X - X[0])), 1.0, np.inf)

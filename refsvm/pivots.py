@@ -49,6 +49,7 @@ class ActiveSet:
     def __init__(self, qp: QP, beta: Array, free: Array, image: Array | None = None) -> None:
         self.qp, self.beta, self.free = qp, beta, free
         self.unit = NOISE * qp.arithmetic.unit
+        self.units = np.full(qp.n, self.unit)
         self.target = qp.y  # the margins to aim at
         self.tell: Callable[[Step], object] | None = None
         (support,) = beta.nonzero()
@@ -124,7 +125,7 @@ class ActiveSet:
             self.b = self.r[self.free[0]]
         else:
             self.b = (self.r[self.beta != qp.hi].max() + self.r[self.beta != qp.lo].min()) / 2
-        self.noise = qp.ones * (self.unit * (qp.magnitudes(self.image, self.beta) + (1 + abs(self.b))))
+        self.noise = self.units * (qp.magnitudes(self.image, self.beta) + (1 + abs(self.b)))
 
     def aim(self, target: Array) -> None:
         self.target = target
@@ -146,7 +147,7 @@ class ActiveSet:
         qp, sign = self.qp, 1 if self.r[j] > self.b else -1
         if qp.balanced and not len(self.free):
             # Σβ = 0 lets no row move alone, so pair it with the one that pulls hardest the other way.
-            partners = np.flatnonzero(self.beta != (qp.lo if sign > 0 else qp.hi))
+            (partners,) = (self.beta != (qp.lo if sign > 0 else qp.hi)).nonzero()
             self._anchor(int(partners[(sign * self.r[partners]).argmin()]))
         while (slope := sign * (self.r[j] - self.b)) > 0:
             rows = np.array([*self.free.tolist(), j])

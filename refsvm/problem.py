@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -91,11 +92,11 @@ class Problem:
         """The user's label for each decision value: the lesser one at f = 0."""
         return np.asarray(self.classes[(f > 0).astype(int)])
 
-    @property
+    @cached_property
     def hard(self) -> bool:
         return math.isinf(self.C)
 
-    @property
+    @cached_property
     def squared(self) -> bool:
         """Whether slacks are squared. The hard margin has none, whatever the loss."""
         return self.loss == "squared_hinge" and not self.hard

@@ -49,7 +49,6 @@ class QP:
             np.add.at(merged, self.group, self.weights)
         self.n = len(self.rows)
         self.y = arithmetic.array(problem.y[self.rows])
-        self.ones = abs(self.y)
         self.C = arithmetic.number(1 if problem.hard else problem.C)
         C = self.C * merged
         self.ridge = 1 / (2 * C) if problem.squared else self.zero * C
