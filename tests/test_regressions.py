@@ -225,7 +225,8 @@ def test_ties_between_nearly_parallel_rows_do_not_hide_an_error_in_w(intercept):
         assert_same_w(problem, solve_dual(problem).w, solve_dual(problem, exact=True).w, W_TOL)
 
 
-def test_the_probe_for_dependent_rows_does_not_spoil_the_gap_at_a_large_C():
+def test_the_probe_for_dependent_rows_does_not_spoil_the_gap_at_a_large_C(monkeypatch):
+    monkeypatch.setattr("refsvm.system.MAX_ELIMINATED", 0)  # elimination is not disturbed
     rng = np.random.default_rng(0)
-    problem = Problem(rng.normal(size=(800, 8)), rng.choice([1, -1], 800), 1e6, kernel=RBF(0.05))
+    problem = Problem(rng.normal(size=(800, 10)), rng.choice([1, -1], 800), 1e6, kernel=RBF(0.03))
     assert solve_dual(problem).model.alpha.dtype == np.float64
