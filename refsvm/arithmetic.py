@@ -101,7 +101,7 @@ class Arithmetic:
 
     def dot(self, A: Array, B: Array) -> Array:
         self.spend(self.cost * A.size * (B.shape[1] if B.ndim == 2 else 1))
-        product: Array = A.dot(B)
+        product: Array = A.dot(B) if A.size else A @ B  # in NumPy 1, an empty dot of objects is None
         return product
 
     def exp(self, E: Array) -> Array:
