@@ -385,6 +385,20 @@ def test_ending_refsvm_ends_the_program(alive, number):
     assert_ended(alive)
 
 
+def test_a_signal_while_the_program_starts_ends_it_too(alive, monkeypatch):
+    start = subprocess.Popen
+
+    def interrupted_start(*args, **options):
+        process = start(*args, **options)
+        assert select.select([alive], [], [], 20)[0] and alive.readline() == "up\n"
+        os.kill(os.getpid(), signal.SIGTERM)
+        return process
+
+    monkeypatch.setattr(subprocess, "Popen", interrupted_start)
+    assert main(["test", "--", *PARENT, "wait"]) == 130
+    assert_ended(alive)
+
+
 def test_a_solver_that_always_hangs_is_given_up_on(refsvm):
     status, text = refsvm("test --timeout 0.05 -- sleep 60")
     assert (status, "timed out" in text, "skipped" in text) == (1, True, True)

@@ -10,8 +10,11 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 from typing import IO
 
 from .. import inputs
@@ -60,11 +63,7 @@ class Command:
         ):
             stdin.write(json.dumps(problem_to_json(problem)).encode() + b"\n")
             stdin.seek(0)
-            process = subprocess.Popen(self.argv, stdin=stdin, stdout=out, stderr=err, start_new_session=True)
-            try:
-                status = self._wait(process, out, err)
-            finally:
-                _end(process)
+            status = _sheltered(partial(self._run, stdin, out, err))
             if _size(out, err) > self.max_output:
                 raise CommandError(f"the output passed its cap of {self.max_output:,} bytes{_tail(err)}")
             if status is None:
@@ -85,13 +84,34 @@ class Command:
             except TypeError as error:
                 raise CommandError(f"{error}{_tail(err)}") from None
 
-    def _wait(self, process: subprocess.Popen[bytes], *outputs: IO[bytes]) -> int | None:
-        """The exit status, or None once the deadline or the output cap is passed."""
+    def _run(self, stdin: IO[bytes], out: IO[bytes], err: IO[bytes], stop: threading.Event) -> int | None:
+        """The exit status, or None at the deadline, at the output cap, or when told to stop."""
         deadline = time.monotonic() + self.timeout
-        while time.monotonic() < deadline and _size(*outputs) <= self.max_output:
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                return process.wait(POLL)
-        return None
+        process = subprocess.Popen(self.argv, stdin=stdin, stdout=out, stderr=err, start_new_session=True)
+        try:
+            while time.monotonic() < deadline and _size(out, err) <= self.max_output and not stop.is_set():
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    return process.wait(POLL)
+            return None
+        finally:
+            _end(process)
+
+
+def _sheltered(run: Callable[[threading.Event], int | None]) -> int | None:
+    """Call `run` in a thread of its own, and tell it to stop if this thread is interrupted.
+
+    Ctrl-C raises its exception in the main thread, at any point. Raised inside `Popen`, it would
+    leave a running program that nobody knows of.
+    """
+    stop = threading.Event()
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            outcome = pool.submit(run, stop)
+            while not wait([outcome], POLL).done:  # a wait with no end could miss the interruption
+                pass
+            return outcome.result()
+        finally:
+            stop.set()
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:
