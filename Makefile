@@ -1,12 +1,16 @@
 PYTHON ?= python3
 
-.PHONY: demo test lint deep bench
+.PHONY: demo test oldest lint deep bench
 
 demo: .venv-demo/ready
 	.venv-demo/bin/python examples/demo.py
 
 test: .venv/ready
 	OPENBLAS_NUM_THREADS=1 .venv/bin/python -m pytest -q -n auto
+
+# The core and the theorems, on the oldest NumPy that pyproject.toml allows. It needs Python 3.10 or 3.11.
+oldest: .venv-oldest/ready
+	OPENBLAS_NUM_THREADS=1 .venv-oldest/bin/python -m pytest -q -n auto tests/core tests/theorems
 
 lint: .venv/ready
 	.venv/bin/ruff check .
@@ -22,6 +26,7 @@ bench: .venv-bench/ready
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE .venv-bench/bin/python benchmarks/run.py $(PARTS)
 
 .venv/ready: EXTRAS = [test,lint]
+.venv-oldest/ready: EXTRAS = [oldest]
 .venv-bench/ready: EXTRAS = [bench]
 %/ready: pyproject.toml
 	$(PYTHON) -m venv $*

@@ -26,6 +26,7 @@ KERNEL = {
     "PIQP": peers.piqp_dense,
     "DAQP": peers.daqp_dense,
 }
+PROVED = []  # for each problem, whether solve_dual proved its accuracy
 TARGETS = [  # solver, kernel, least and most rows, the peers of which the faster counts, the target
     ("solve_dual", "linear", 1000, None, ["PIQP", "Clarabel"], 2),
     ("solve_dual", "linear", 1000, None, ["SVC()"], 20),
@@ -49,6 +50,8 @@ def race(X, y, C, kernel, names):
         if name in OURS:
             seconds, solution = timed(lambda solve: solve(Problem(X, y, C, kernel=kernel)), OURS[name])
             results[name] = seconds, solution.report.gap, False
+            if name == "solve_dual":
+                PROVED.append(solution.error_bound <= 1e-6)
         elif problem.linear or name.startswith("SVC") or len(y) <= 3200:
             seconds, (*answer, capped) = timed((LINEAR if problem.linear else KERNEL)[name], problem)
             results[name] = seconds, gap(problem, *answer), capped
@@ -122,4 +125,5 @@ def plot(runs):
 def main():
     runs = [*table("linear", [*OURS, *LINEAR]), *table("RBF", ["solve_dual", *KERNEL])]
     summarise(runs)
+    print(f"\nsolve_dual proved its accuracy on {sum(PROVED)} of {len(PROVED)} problems.")
     plot(runs)

@@ -25,9 +25,12 @@ for solve in solve_dual, solve_primal:
     solutions.append(solution)
     reports.append(report)
 
+dual = solutions[0]
+print(f"\nsolve_dual proves that its w is within {dual.report.w_radius:.1e} of the optimal one,", end=" ")
+print(f"and b and the decision values within {dual.error_bound:.1e}.")
 distance = np.linalg.norm(solutions[0].w - solutions[1].w)
 allowed = reports[0].w_radius + reports[1].w_radius
-print(f"\nThe two solvers' w are {distance:.1e} apart, and their reports allow {allowed:.1e}.")
+print(f"The two solvers' w are {distance:.1e} apart, and their reports allow {allowed:.1e}.")
 if not (all(reports) and distance <= allowed):
     sys.exit("FAIL: a report does not pass, or the solvers disagree.")
 print("Both reports pass, and the solvers agree.")

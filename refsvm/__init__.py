@@ -5,22 +5,30 @@ from .errors import NotConverged, NotSeparable
 from .formulas import distance_to_hyperplane, dual_objective, hinge_loss, lagrangian, primal_objective
 from .kernels import RBF, Linear, Polynomial, Precomputed
 from .kkt import check_kkt
+from .model import Model
 from .primal import solve_primal
-from .problem import Problem
-from .qp import qp_matrices
-from .report import Report
-from .solution import Solution, Step
+from .problem import Intercept, Kernel, Loss, Problem
+from .qp import QPMatrices, qp_matrices
+from .report import Condition, Report
+from .solution import ExactAnswer, Solution, Step
 
 __version__ = "0.1.0"
 
 __all__ = [
     "RBF",
+    "Condition",
+    "ExactAnswer",
+    "Intercept",
+    "Kernel",
     "Linear",
+    "Loss",
+    "Model",
     "NotConverged",
     "NotSeparable",
     "Polynomial",
     "Precomputed",
     "Problem",
+    "QPMatrices",
     "Report",
     "Solution",
     "Step",

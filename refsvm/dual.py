@@ -1,45 +1,237 @@
-"""The dual solver: guess the partition in blocks, finish by single pivots, and add digits if in doubt."""
+"""The dual solver: an active-set method for
+
+    minimise ½αᵀQα − Σαᵢ   subject to   0 ≤ αᵢ ≤ Cᵢ   and   Σαᵢyᵢ = 0.
+
+Write surplusᵢ = yᵢf(xᵢ) − 1 = (Qα)ᵢ + yᵢb − 1. A feasible α is optimal when, for some b,
+
+    surplusᵢ ≥ 0 wherever αᵢ can rise,   and   surplusᵢ ≤ 0 wherever αᵢ can fall.
+
+The *free* rows have a surplus of 0: they lie on the margin. The others are held where they are. Each
+pivot moves the α of one row that breaks the condition, and the free rows move with it so as to stay
+on the margin. Q stays positive definite on the free rows, so a singular Q needs no ridge. A row that
+reaches a bound leaves at once, so every step lowers the objective, and the method cannot cycle.
+
+The same code runs in floats, decimals and fractions. In fractions `noise` and `unit` are 0, and every
+line that speaks of rounding can be skipped.
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
 
 import numpy as np
 
 from . import inputs
-from .arithmetic import (
-    BUDGET,
-    Arithmetic,
-    Number,
-    OutOfBudget,
-    Singular,
-    exact_dot,
-    ladder,
-    to_float,
-    to_fraction,
-)
-from .blocks import block_pivots
-from .doubt import deserves_exactness, in_doubt
-from .errors import NotConverged
-from .interior import interior_point
-from .kernels import RBF, Linear, Polynomial, stored_rounding
-from .kkt import certify
-from .model import Model
-from .pivots import CLEARANCE, ActiveSet, Stalled, Unbounded
+from ._fast import system
+from ._fast.start import Start, starts
+from ._numbers.arithmetic import FLOAT, Array, Number, Numbers, Singular
+from ._numbers.budget import OutOfBudget
+from ._proof.witness import refuse_contradictions, refuse_if_proved
+from .kernels import RBF, Linear, Polynomial
 from .problem import Problem, require_problem
-from .qp import QP, SMALL, KernelQP, LinearQP
-from .solution import ExactAnswer, Solution, Step, best_intercepts
-from .witness import refuse_contradictions, refuse_if_proved
+from .search import Search
+from .solution import Solution, Step
+from .trace import Trace
 
-TOL = 1e-9  # what the checker must confirm before an answer is returned
+MAX_ENTRIES = 30  # of one row. More than that is taken for a cycle, which only rounding can cause.
+MAX_REFINEMENTS = 12  # Newton steps in a row that may fail to put the free rows on the margin
+
+
+class Stalled(Exception):
+    """This arithmetic can go no further."""
+
+
+class Unbounded(Exception):
+    """The objective seems to fall for ever along a direction, which would make the classes inseparable."""
+
+    def __init__(self, rows: Array, direction: Numbers) -> None:
+        self.rows, self.direction = rows, direction
+
+
+class ActiveSet:
+    """A feasible α, its w = Σαᵢyᵢφ(xᵢ), and its free rows. `qp` has the data: y, C, and blocks of Q."""
+
+    def __init__(self, start: Start, trace: Trace | None) -> None:
+        self.qp, self.alpha, self.w, self.free, self.patience = start
+        self.trace, self.rough = trace, self.qp.arithmetic.rough  # `rough` drops digits that no choice needs
+        self.update()
+
+    def update(self) -> None:
+        """Compute b, and with it each row's surplus."""
+        qp, y = self.qp, self.qp.y
+        gradient = qp.gradient(self.w, self.alpha)  # Qα − 1
+        if not qp.balanced:
+            self.b = qp.zero
+        elif len(self.free):
+            k = self.free[0]
+            self.b = -y[k] * gradient[k]  # = yₖ − w·φ(xₖ)
+        else:  # each row bounds b from one side, so go midway between the tightest bounds
+            bounds = -y * gradient
+            self.b = (bounds[self.can_move(y)].max() + bounds[self.can_move(-y)].min()) / 2
+        self.surplus = gradient + y * self.b
+
+    def can_move(self, direction: Array) -> Array:
+        """Whether the box lets each α move this way."""
+        movable: Array = self.alpha != np.where(direction > 0, self.qp.C, self.qp.zeros)
+        return movable
+
+    def violations(self) -> Array:
+        """How far each held row is from the optimality condition."""
+        downhill = -self.rough(self.surplus)
+        downhill[self.free] = 0
+        violations: Array = abs(downhill) * self.can_move(downhill)
+        return violations
+
+    def noise(self) -> Array:
+        """About how far rounding can have moved each surplus."""
+        return self.qp.noise(self.w, self.alpha, self.b)
+
+    def run(self) -> None:
+        """Pivot until α is optimal."""
+        self.settle_guess()
+        entries = [0] * self.qp.n
+        while True:
+            excess = self.violations() - 4 * self.noise()
+            j = int(excess.argmax())
+            if excess[j] <= 0 and self.settled():
+                return
+            entries[j], self.patience = entries[j] + 1, self.patience - 1
+            if self.patience < 0 or (self.qp.unit and entries[j] > MAX_ENTRIES):
+                raise Stalled
+            if excess[j] > 0:
+                self.enter(j)
+            else:
+                self.settle()
+
+    def enter(self, j: int) -> None:
+        """Move αⱼ until row j is on the margin or at a bound. Free rows that block the way leave."""
+        qp, sign = self.qp, 1 if self.surplus[j] < 0 else -1  # inside the margin, α rises
+        slope = abs(self.surplus[j])  # how fast the objective falls as αⱼ moves
+        if qp.balanced and not len(self.free):
+            # Σαy = 0 lets no row move alone, so pair j with the row that gains most by moving against it.
+            against = -sign * qp.y[j] * qp.y
+            (partners,) = self.can_move(against).nonzero()
+            gains = (-against * self.surplus)[partners]
+            self.anchor(partners[gains.argmax()])
+            slope = slope + gains[gains.argmax()]
+        while slope > 0:
+            rows = np.array([*self.free.tolist(), j])
+            direction, curvature = self.edge(j)
+            if sign < 0:
+                direction = -direction
+            if qp.problem.hard and qp.is_flat(rows, direction, curvature) and qp.only_rises(direction):
+                raise Unbounded(rows, direction)
+            length, left = self.move(rows, direction, slope / curvature if curvature > 0 else math.inf)
+            if not left and qp.is_flat(rows, direction, curvature):
+                return self.recover()
+            if not left:  # row j has reached the margin
+                self.free = rows
+            if self.trace:
+                self.trace.pivot(self, j, -sign * slope, left)
+            if not left or j in left:
+                break
+            if qp.balanced and not len(self.free):
+                self.anchor(j)
+                break
+            slope = slope - length * curvature
+        self.update()
+
+    def anchor(self, i: int) -> None:
+        """Put a first row on the margin, which takes only the choice of b."""
+        self.free = np.array([i])
+        if self.trace:
+            self.trace.anchor(self, i)
+
+    def edge(self, j: int) -> tuple[Numbers, Number]:
+        """The direction d that raises αⱼ by 1 and keeps the free rows on the margin; and its curvature dᵀQd.
+
+        On the free rows, Q·d + y·Δb = −Qⱼ, and y·d = −yⱼ keeps the balance.
+        """
+        column, own = self.qp.column(self.free, j)
+        direction = system.solve(self.qp, self.free, -column, self.qp.arithmetic.unit * self.rough(own))
+        curvature = own + column.dot(direction)
+        direction[-1] = self.qp.one  # in the place of Δb, which `update` finds again
+        return direction, curvature
+
+    def move(self, rows: Array, direction: Numbers, length: Number) -> tuple[Number, list[int]]:
+        """Step along the direction as far as the box allows. Returns how far, and the rows that hit it."""
+        qp, alpha, bound = self.qp, self.alpha[rows], self.qp.C[rows]
+        falls = direction < qp.zero
+        bound[falls] = qp.zero
+        (limited,) = (direction if qp.problem.bounded else falls).nonzero()
+        room = (bound[limited] - alpha[limited]) / direction[limited]
+        if len(limited):
+            length = min(length, room[room.argmin()])
+        if not length < math.inf:
+            raise Stalled
+        step = length * direction
+        self.w = self.w + qp.combination(rows, step)
+        self.alpha[rows] = alpha + step
+        hit = limited[room <= length + length * qp.unit]
+        if not len(hit):
+            return length, []
+        left: list[int] = rows[hit].tolist()
+        self.alpha[rows[hit]] = bound[hit]
+        self.free = np.array([i for i in self.free.tolist() if i not in left], int)
+        return length, left
+
+    # The rest deals with rounding, and with starting from a guess.
+
+    def settled(self) -> bool:
+        """Whether the free rows are on the margin, as far as rounding can tell."""
+        noise = self.noise()[self.free]
+        return bool((abs(self.rough(self.surplus[self.free])) <= noise + noise[:1]).all())
+
+    def settle(self) -> None:
+        """Put the free rows on the margin by Newton steps. With more digits, this polishes an answer."""
+        refinements = 0
+        while len(self.free):
+            rows = self.free
+            errors = np.hstack([self.surplus[rows], self.qp.imbalance(self.alpha)])
+            step = system.solve(self.qp, rows, -errors, self.noise()[rows].min() / 16, probe=True)
+            _, left = self.move(rows, step[:-1], 1)
+            self.update()
+            if left and self.trace:
+                self.trace.newton_step(self, left)
+            if not left and self.settled():
+                return
+            refinements += not left
+            if refinements > MAX_REFINEMENTS:
+                raise Stalled
+
+    def settle_guess(self) -> None:
+        if not self.patience:
+            raise Stalled
+        try:
+            self.settle()
+        except (Stalled, Singular):  # the guessed free rows are dependent, so build a set up from none
+            self.free = self.free[:0]
+            self.update()
+
+    def recover(self) -> None:
+        """A step without curvature must end at a bound. If it does not, free rows drifted or digits lack."""
+        self.update()
+        if self.settled():
+            raise Stalled
+        self.settle()
+
+    def break_ties(self) -> None:
+        """Give one pivot each to violations that may be only noise. Between nearly equal rows they matter."""
+        tried: list[int] = []
+        for _ in range(len(self.free)):
+            violations = self.violations()
+            violations[tried] = 0
+            if not violations.max() > 0:
+                return
+            tried.append(int(violations.argmax()))
+            self.enter(tried[-1])
 
 
 def solve_dual(
     problem: Problem, *, exact: bool = False, callback: Callable[[Step], object] | None = None
 ) -> Solution:
-    """Solve the dual. The answer has passed the checker at 1e-9.
+    """Solve the dual. The answer has passed the checker at 1e-9, and its accuracy is proved.
 
     Raises `NotSeparable` if the hard margin has no solution, and `NotConverged` if no answer can be
     certified within the work budget. `exact=True` adds `solution.exact`, the optimum in fractions.
@@ -50,126 +242,22 @@ def solve_dual(
         raise ValueError(f"exact=True needs a linear or polynomial kernel: {problem.kernel} has {why} values")
     if problem.hard and not problem.linear:
         refuse_contradictions(problem)
-    small = deserves_exactness(problem)
     tell = inputs.callback(callback)
+    trace = Trace(tell) if tell else None
 
-    state = _first_guess(problem, tell)
-    best: Solution | None = None
-    finished = None
-    for arithmetic in ladder(problem.rational):
-        with arithmetic.active():
-            try:
-                first = arithmetic.dtype is np.float64
-                state = state if first else _carry_over(state, _program(problem, arithmetic))
-                state.qp.arithmetic.budget, state.tell = 10 * BUDGET if first else BUDGET, tell
-                _aim_clear_of_rounding(state)
-                state.run()
-                if not (small or problem.linear):  # this is far cheaper than more digits, and often does
-                    state.press(len(state.free))
-                finished = state
-                if (exact and arithmetic.unit) or in_doubt(state, small):
-                    continue
-            except Unbounded as ray:
-                refuse_if_proved(problem, state.qp.rows[ray.rows], ray.direction)
-                continue
-            except (Stalled, Singular, OutOfBudget):
-                continue
-        best = _solution(state, exact)
-        if _certified(best):
-            return best
-
-    if small and finished and not exact:  # a tie was too dear to settle exactly, and may be harmless
-        with finished.qp.arithmetic.active(), suppress(Singular, OutOfBudget):
-            if not in_doubt(finished, small=False) and _certified(harmless := _solution(finished, exact)):
-                return harmless
-    if best is None:
-        with np.errstate(all="ignore"):
-            best = _solution(_carry_over(state, _program(problem, Arithmetic(math.inf))), exact=False)
-    goal = "the exact answer was not found" if exact else "no answer was certified"
-    raise NotConverged(f"{goal} within the work budget. Centre and scale the features, or lower C.", best)
-
-
-def _program(problem: Problem, arithmetic: Arithmetic) -> LinearQP | KernelQP:
-    return (LinearQP if problem.linear else KernelQP)(problem, arithmetic, merge=len(problem.active) > SMALL)
-
-
-def _first_guess(problem: Problem, tell: Callable[[Step], object] | None) -> ActiveSet:
-    with np.errstate(all="ignore"):
-        qp = _program(problem, Arithmetic(math.inf))
-        if qp.n <= SMALL:
-            return ActiveSet.cold(qp)
-        return interior_point(qp, tell) if isinstance(qp, LinearQP) else block_pivots(qp, tell)
-
-
-def _carry_over(state: ActiveSet, qp: QP) -> ActiveSet:
-    """The same partition in another arithmetic."""
-    old, beta = state.qp, state.beta
-    with old.arithmetic.active():
-        if not (abs(state.r) < math.inf).all():  # an overflow
-            return ActiveSet.cold(qp)
-        size = abs(beta)
-        at_zero = size <= state.unit * size.max()
-        at_cap = old.bounded and size >= (old.hi - old.lo) * (1 - state.unit)
-    beta = np.where(at_zero, qp.zero, qp.arithmetic.array(beta))
-    if qp.bounded:
-        beta = np.where(at_cap, qp.hi + qp.lo, beta)
-    return ActiveSet.near(qp, beta, state.free)
-
-
-def _aim_clear_of_rounding(state: ActiveSet) -> None:
-    """Aim a hair outside the margin if C is so far above α that rounding inside it would swamp the gap."""
-    qp = state.qp
-    if len(qp.problem.active) > SMALL and qp.bounded and len(state.free):
-        noise = 16 * state.noise[state.free].max()
-        if to_float(noise * (qp.hi - qp.lo)[state.free].sum()) > TOL * to_float(abs(state.beta).sum()):
-            state.aim(qp.y * (1 + min(4 * noise, qp.arithmetic.number(CLEARANCE))))
-
-
-def _solution(state: ActiveSet, exact: bool) -> Solution:
-    """Read the answer off the final state, and put it to the checker."""
-    qp, problem = state.qp, state.qp.problem
-    with qp.arithmetic.active():
-        beta, (lowest, highest) = state.beta, _intercepts(state)
-        if lowest < highest:  # then no row is free, and one that seems to be holds the rounding of Σβ
-            nearest = np.where(beta - qp.lo < qp.hi - beta, qp.lo, qp.hi)
-            beta = np.where(abs(beta - nearest) <= state.unit * abs(beta).sum(), nearest, beta)
-        alpha = qp.alpha(beta)
-        b, w = (lowest + highest) / 2, None
-    if isinstance(qp, LinearQP):
-        w = state.image[: len(qp.origin)]
-        if qp.origin.any():  # moving the origin back can need more digits than the arithmetic has
-            moved = exact_dot(w, qp.origin)
-            b, lowest, highest = (to_fraction(value) - moved for value in (b, lowest, highest))
-    model, answer = Model(problem, alpha, b, w), None
-    if exact:
-        answer = ExactAnswer(tuple(alpha), None if w is None else tuple(w), b, state.objective())
-    return Solution(model, (to_float(lowest), to_float(highest)), certify(model, TOL), answer)
-
-
-def _intercepts(state: ActiveSet) -> tuple[Number, Number]:
-    """The lowest and highest optimal b."""
-    qp, b = state.qp, state.b
-    if qp.problem.intercept == "penalized":
-        b = state.image[-1] if qp.problem.linear else state.beta.sum()
-    elif qp.balanced and qp.bounded:
-        lowest, highest = best_intercepts(qp.problem, state.r[qp.group])
-        if not len(state.free) or highest - lowest > 8 * state.noise.max():
-            return lowest, highest
-    return b, b
-
-
-def _certified(solution: Solution) -> bool:
-    """Whether the checker passes it. Refuses an answer that is right only in a sense that is of no use."""
-    problem = solution.problem
-    if not (solution.report.ok and solution.report.gap_bound <= (0 if solution.exact else TOL)):
-        return False
-    with np.errstate(all="ignore"):
-        total = solution.alpha.sum()
-        if not (math.isfinite(total + solution.b) and 1e-300 < solution.objective < math.inf):
-            raise NotConverged("the answer is outside float64's range. Rescale X, C or gamma.", solution)
-        if problem.hard and problem.K is not None:
-            rounding = stored_rounding(problem.K) / 16 * (np.sqrt(problem.diagonal) @ solution.alpha) ** 2
-            if rounding > total:
-                hint = "the classes are separated only by the Gram matrix's rounding errors. Give a finite C."
-                raise NotConverged(hint, solution)
-    return True
+    search = Search(problem, exact)
+    for arithmetic, budget in search.arithmetics():  # float64 first, then ever more digits
+        with arithmetic.active(), budget:
+            for start in starts(search, arithmetic, trace):
+                state = ActiveSet(start, trace)
+                try:
+                    state.run()
+                    if search.may_go_unproved and arithmetic is FLOAT:
+                        state.break_ties()
+                except Unbounded as ray:
+                    refuse_if_proved(problem, state.qp.rows[ray.rows], ray.direction)
+                except (Stalled, Singular, OutOfBudget):
+                    pass  # the next arithmetic carries on from here
+                if solution := search.prove(state):
+                    return solution
+    return search.best_or_refusal()

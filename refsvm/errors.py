@@ -38,4 +38,11 @@ class NotConverged(RuntimeError):
         self.report = solution.report
 
     def __str__(self) -> str:
-        return f"{self.hint}\n{self.report}"
+        if not self.report.ok:
+            return f"{self.hint}\n{self.report}"
+        lower, upper = (
+            self.report.objective_bounds
+        )  # a small gap was not enough, so its verdict would mislead
+        return (
+            f"{self.hint}\nproved: {lower!r} <= optimum <= {upper!r}, |w - w*| <= {self.report.w_radius:.1e}"
+        )

@@ -9,11 +9,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .arithmetic import Array
+from ._numbers.arithmetic import Array
 from .dual import solve_dual
-from .interop.scikit import class_weights, dense, svc_problem
 from .problem import Problem
 from .solution import Step
+from .svc_parameters import class_weights, dense, svc_problem
 
 
 class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

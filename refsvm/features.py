@@ -1,4 +1,4 @@
-"""Every kernel and formulation as one linear problem, for the primal solver."""
+"""Every kernel and formulation as one linear problem for the primal solver, and the way back."""
 
 from __future__ import annotations
 
@@ -6,8 +6,12 @@ import math
 
 import numpy as np
 
-from .arithmetic import Arithmetic, Array
+from ._numbers.arithmetic import FLOAT, Array, to_float, to_fraction
+from .intercept import best_intercepts, moved_intercept, rebalanced
+from .kkt import certify
+from .model import Model
 from .problem import Problem
+from .solution import Solution
 
 MAX_COLUMNS = 3_000  # the solver keeps square matrices of this order, and takes time in its cube
 
@@ -26,7 +30,7 @@ class Features:
             raise ValueError(
                 f"solve_primal has a size limit of {MAX_COLUMNS:,} {what} but X is {n} x {d}; use solve_dual"
             )
-        self.y, self.C = problem.y[rows], problem.costs[rows]
+        self.problem, self.y, self.C = problem, problem.y[rows], problem.costs[rows]
         self.cap = np.full(n, math.inf) if problem.squared else self.C  # the most that αᵢ can be
         self.ridge = 1 / (2 * self.C) if problem.squared else 0.0
 
@@ -48,15 +52,35 @@ class Features:
         """The part of each margin that the factor misses. It matters for a Gram matrix held in float32."""
         return np.asarray(0.0 if self.rest is None else self.y * (self.rest @ (self.y * alpha)))
 
-    def normal(self, v: Array) -> Array:
-        """w, in the coordinates of φ."""
-        return v[:-1].copy() if self.basis is None else np.asarray(self.basis @ v[:-1])
+    def solution(self, v: Array, alpha: Array, tol: float) -> Solution:
+        """The answer in the problem's own terms, with the checker's report."""
+        problem, y, free = self.problem, self.y, self.problem.intercept == "free"
+        if free:  # the last trace of Σαy would count in Σαyx, times the distance from 0 to the data
+            imbalance = math.fsum((alpha * y)[alpha > 0].tolist())
+            room = np.minimum(alpha, self.cap - alpha) * (y * imbalance > 0)
+            if abs(imbalance) < room.max():
+                alpha = rebalanced(alpha, y, np.arange(len(y)) == room.argmax(), imbalance, FLOAT)
+        lowest = highest = v[-1]
+        if not problem.linear:  # the answer then has no w but Σαyφ(x)
+            v = alpha @ self.Z
+        g = y * (self.Z[:, :-1] @ v[:-1] + self.missed(alpha))  # w·φ(x)
+        if free and not problem.squared:
+            lowest, highest = best_intercepts(problem, y - g)
+        least = (y * (g + lowest)).min()
+        scale = 1 / least if problem.hard and least > 0 else 1.0
+        w = scale * v[:-1] if self.basis is None else self.basis @ (scale * v[:-1])
+        shift = moved_intercept(0.0, w, -self.origin)
+        lowest, highest = (to_fraction(scale * end) + shift for end in (lowest, highest))
+        every_alpha = np.zeros(len(problem.y))
+        every_alpha[problem.active] = scale * alpha
+        model = Model(problem, every_alpha, (lowest + highest) / 2, w if problem.linear else None)
+        return Solution(model, (to_float(lowest), to_float(highest)), certify(model, tol, strict=True))
 
 
 def _factor(problem: Problem) -> tuple[Array, Array]:
     """Rows φ(xᵢ) whose inner products are the Gram matrix up to its rounding, and what they leave of it."""
     rows = problem.active
-    K = problem.gram(problem.rows(rows), rows, Arithmetic(math.inf)).block(slice(None), slice(None))
+    K = problem.gram(problem.rows(rows), rows, FLOAT).block(slice(None), slice(None))
     size = np.sqrt(np.where(K.diagonal() > 0, K.diagonal(), 1))
     values, vectors = np.linalg.eigh(K / size / size[:, None])
     keep = values > 2.0**-52 * values[-1]

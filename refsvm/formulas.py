@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .arithmetic import Number
+from ._numbers.arithmetic import Number, root
 
 
 def hinge_loss(margins: Any) -> Any:
@@ -39,9 +39,5 @@ def lagrangian(w_squared: Number, margins: Any, alpha: Any) -> Number:
 
 def distance_to_hyperplane(f: Any, w_squared: Number) -> Any:
     """|f(x)| / ‖w‖, for decision values f(x) = w·φ(x) + b. There is no hyperplane, or distance, at w = 0."""
-    # A ‖w‖² of any type may be out of float64's range when ‖w‖ is not, so take out a power of 4 first.
-    top, bottom = np.asarray(w_squared).item().as_integer_ratio()
-    k = (top.bit_length() - bottom.bit_length()) // 2
-    root = math.sqrt((top << max(-2 * k, 0)) / (bottom << max(2 * k, 0)))
     with np.errstate(all="ignore"):
-        return np.ldexp(abs(np.asarray(f, float)) / root, -k)
+        return abs(np.asarray(f, float)) / root(np.asarray(w_squared).item())

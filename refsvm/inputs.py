@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .arithmetic import Array, to_float, to_floats
+from ._numbers.arithmetic import Array, to_float, to_floats
 
 MAX_ENTRIES = 2**28  # 2 GiB as float64
 
@@ -117,6 +117,38 @@ def column(array: Array, name: str, n: int) -> Array:
     return array.reshape(n)
 
 
+def vector(values: Any, name: str, size: int) -> Array:
+    """One part of an answer, in its own type. A single row or column is a vector too."""
+    array = real_array(values, name)
+    if array.size != size or max(array.shape, default=1) != size:
+        raise ValueError(f"{name} must hold {size} value{'s' * (size > 1)}, but has shape {array.shape}")
+    return array.ravel()
+
+
+def exact_vector(values: Any, name: str, size: int) -> Array:
+    """A `vector` of floats, or of Python's own numbers, so that no digit is lost. It may be empty."""
+    if values is None or not real_array(values, name).size:
+        return np.zeros(0)
+    array = vector(values, name, size)
+    if array.dtype == object and all(isinstance(value, float | np.floating) for value in array):
+        array = np.array(array.tolist())
+    elif array.dtype == object:
+        array = np.array([v.item() if isinstance(v, np.integer | np.bool_) else v for v in array], object)
+    return array if array.dtype.kind in "fO" else array.astype(object)
+
+
+def flaw(values: Array) -> str:
+    """Why an `exact_vector` is no answer at all, or ""."""
+    if not values.size:
+        return "is empty"
+    finite = np.isfinite(values) if values.dtype != object else [_is_finite(value) for value in values]
+    return "" if np.all(finite) else f"is NaN or infinite at index {np.argmin(finite)}"
+
+
+def _is_finite(value: Any) -> bool:
+    return value.is_finite() if isinstance(value, Decimal) else bool(abs(value) < math.inf)
+
+
 def weights(values: Any, n: int) -> Array:
     array = finite_floats(column(real_array(values, "sample_weight"), "sample_weight", n), "sample_weight")
     if array.min() < 0:
@@ -138,7 +170,10 @@ def labels(values: Any, n: int) -> tuple[Array, Array]:
         if missing:
             raise ValueError(f"y has a missing label (None or NaN) in row {missing[0]}")
         sorted(set(given))
-        classes = np.unique(y)
+        is_first = y == y[0]
+        classes = np.sort(y[[0, is_first.argmin()]])
+        if is_first.all() or not (is_first | (y == y[is_first.argmin()])).all():
+            classes = np.unique(y)
     except TypeError as error:
         raise TypeError(f"y has labels that are missing or cannot be ordered: {error}") from None
     if len(classes) != 2:

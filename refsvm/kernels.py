@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import inputs
-from .arithmetic import Arithmetic, Array
+from ._numbers.arithmetic import FLOAT, Arithmetic, Array, Numbers
+from ._numbers.budget import spend
 
 
 class Gram(NamedTuple):
@@ -20,9 +21,8 @@ class Gram(NamedTuple):
     With u the arithmetic's unit, entry (i, j) is off by at most u·(|Kᵢⱼ|·(rᵢ + r′ⱼ) + aᵢ·a′ⱼ).
     """
 
-    block: Callable[[Any, Any], Array]  # takes a slice or an index array for each side
-    relative: tuple[Array, Array]  # r and r′
-    absolute: tuple[Array, Array]  # a and a′
+    block: Callable[[Any, Any], Numbers]  # takes a slice or an index array for each side
+    rounding: Callable[[], tuple[Array, Array, Array, Array]]  # gives r, r′, a and a′
 
 
 class Formula:
@@ -33,7 +33,7 @@ class Formula:
         if A.shape[1] != B.shape[1]:
             raise ValueError(f"A has {A.shape[1]} features, but B has {B.shape[1]}")
         with np.errstate(all="ignore"):
-            K = self.gram(A, B, Arithmetic(math.inf)).block(slice(None), slice(None))
+            K: Array = self.gram(A, B, FLOAT).block(slice(None), slice(None))
         if not np.isfinite(K).all():
             raise ValueError(f"the kernel {self} overflows float64 on these rows; scale the features")
         return K
@@ -54,7 +54,7 @@ class Linear(Formula):
         return Polynomial(1, 1.0, 0.0).gram(A, B, arithmetic)
 
     def diagonal(self, X: Array) -> Array:
-        return _squared_norms(X)
+        return squared_norms(X)
 
 
 @dataclass(frozen=True)
@@ -76,20 +76,23 @@ class Polynomial(Formula):
         object.__setattr__(self, "coef0", inputs.positive_number(self.coef0, "coef0", or_zero=True))
 
     def gram(self, A: Array, B: Array, arithmetic: Arithmetic) -> Gram:
-        gamma, coef0 = arithmetic.array([self.gamma, self.coef0])
+        gamma, coef0 = arithmetic.number(self.gamma), arithmetic.number(self.coef0)
         left, right = gamma * arithmetic.array(A), arithmetic.array(B)
 
-        def block(rows: Any, columns: Any) -> Array:
+        def block(rows: Any, columns: Any) -> Numbers:
             base = arithmetic.dot(left[rows], right[columns].T) + coef0
-            arithmetic.spend(10 * self.degree * arithmetic.cost * base.size)
-            return np.asarray(math.prod([base] * (self.degree - 1), start=base))
+            spend(10 * self.degree * arithmetic.cost * base.size)
+            return math.prod([base] * (self.degree - 1), start=base)
 
-        # By Cauchy–Schwarz, the terms that are rounded sum to at most √K(a,a)·√K(b,b).
-        a, b = (arithmetic.array(np.sqrt(self.diagonal(Z).clip(1e-300, 1e308))) for Z in (A, B))
-        return Gram(block, (0 * a, 0 * b), (self.degree * (A.shape[1] + 8) * a, b))
+        def rounding() -> tuple[Array, Array, Array, Array]:
+            # By Cauchy–Schwarz, the terms that are rounded sum to at most √K(a,a)·√K(b,b).
+            a, b = (arithmetic.bounds.array(np.sqrt(self.diagonal(Z).clip(1e-200, 1e308))) for Z in (A, B))
+            return 0 * a, 0 * b, self.degree * (A.shape[1] + 8) * a, b
+
+        return Gram(block, rounding)
 
     def diagonal(self, X: Array) -> Array:
-        return (_squared_norms(math.sqrt(self.gamma) * X) + self.coef0) ** self.degree
+        return (squared_norms(math.sqrt(self.gamma) * X) + self.coef0) ** self.degree
 
 
 @dataclass(frozen=True)
@@ -104,30 +107,40 @@ class RBF(Formula):
     def gram(self, A: Array, B: Array, arithmetic: Arithmetic) -> Gram:
         # −‖a − b‖² = 2a·b − ‖a‖² − ‖b‖² is one matrix product, but it cancels far from the origin.
         # So move the origin into the data, and subtract directly for rows that are still far.
-        gamma, centre = arithmetic.number(self.gamma), arithmetic.array(B.sum(axis=0) / max(len(B), 1))
-        A, B = arithmetic.array(A), arithmetic.array(B)
-        a, b = A - centre, B - centre
-        s, t = gamma * _squared_norms(a), gamma * _squared_norms(b)
-        left = np.column_stack([2 * gamma * a, -s, np.ones(len(s), s.dtype)])
-        right = np.column_stack([b, np.ones(len(t), t.dtype), -t])
-        far, index = s > 64, np.arange(len(A))
+        gamma = arithmetic.number(self.gamma)
+        centre = arithmetic.array(np.ones(len(B)).dot(B) / max(len(B), 1))
+        A, B, d = arithmetic.array(A), arithmetic.array(B), A.shape[1]
+        a, right = A - centre, B - centre
+        left = 2 * gamma * a
+        s, t = _row_products(left, a) / 2, _row_products(gamma * right, right)
+        if arithmetic is FLOAT:  # the product can then take in s and t, which saves two passes over E
+            left, right = _with_columns(left, -s, 1), _with_columns(right, 1, -t)
+        far = (s > 64).nonzero()[0]
 
-        def block(rows: Any, columns: Any) -> Array:
+        def block(rows: Any, columns: Any) -> Numbers:
             E = arithmetic.dot(left[rows], right[columns].T)
-            if far[rows].any():
-                (lines,), others = far[rows].nonzero(), B[columns]
-                for part in np.array_split(lines, min(len(lines), 1 + len(lines) * others.size // 2**16)):
-                    E[part] = -gamma * _squared_norms(A[index[rows][part], None] - others)
+            if arithmetic is not FLOAT:
+                E = E - s[rows][:, None] - t[columns]
+            if len(far):
+                (lines,), these, others = (s[rows] > 64).nonzero(), A[rows], B[columns]
+                spend(30 * arithmetic.cost * len(lines) * others.size)
+                step = 1 + arithmetic.block // (others.size + 1)
+                for part in (lines[i : i + step] for i in range(0, len(lines), step)):
+                    apart = these[part, None] - others
+                    E[part] = _row_products(-gamma * apart, apart)
             return arithmetic.exp(E)
 
-        # The exponent's error is K's relative error. Past 1024 it no longer matters, as K is then
-        # below the absolute term. The 4 is for the exponential itself.
-        r, r_ = ((3 * A.shape[1] + 16) * np.where(z > 64, 1024, z) + 4 for z in (s, t))
-        tiny = arithmetic.number(1e-100)
-        return Gram(block, (r, r_), (np.full(len(s), tiny), np.full(len(t), tiny)))
+        def rounding() -> tuple[Array, Array, Array, Array]:
+            # The exponent's error is K's relative error. Past 1024 it no longer matters, as K is then
+            # below the absolute term. The 4 is for the exponential itself.
+            r, r_ = ((3 * d + 16) * np.where(z > 64, 1024, z) + 4 for z in map(arithmetic.rough, (s, t)))
+            tiny = arithmetic.bounds.number(1e-100)
+            return r, r_, 0 * r + tiny, 0 * r_ + tiny
+
+        return Gram(block, rounding)
 
     def diagonal(self, X: Array) -> Array:
-        return np.where(np.isfinite(16 * self.gamma * _squared_norms(X - X[0])), 1.0, np.inf)
+        return np.where(np.isfinite(16 * self.gamma * squared_norms(X - X[0])), 1.0, np.inf)
 
 
 @dataclass(frozen=True)
@@ -137,9 +150,9 @@ class Precomputed:
 
 def stored_gram(K: Array, columns: Array, arithmetic: Arithmetic) -> Gram:
     """Some columns of a matrix that the user supplied. Its entries are taken as exact."""
-    zeros = arithmetic.array(np.zeros(len(K))), arithmetic.array(np.zeros(len(columns)))
+    zeros = arithmetic.bounds.zeros(len(K)), arithmetic.bounds.zeros(len(columns))
     rows = np.arange(len(K))
-    return Gram(lambda i, j: arithmetic.array(K[np.ix_(rows[i], columns[j])]), zeros, zeros)
+    return Gram(lambda i, j: arithmetic.array(K[np.ix_(rows[i], columns[j])]), lambda: (*zeros, *zeros))
 
 
 def stored_rounding(K: Array) -> float:
@@ -173,5 +186,16 @@ def valid_gram(K: Array, name: str) -> Array:
     return K
 
 
-def _squared_norms(X: Array) -> Array:
-    return np.asarray((X * X).sum(axis=-1) if X.dtype == object else np.einsum("...j,...j", X, X))
+def squared_norms(X: Array) -> Array:
+    return np.asarray(np.einsum("ij,ij->i", X, X))
+
+
+def _with_columns(X: Array, first: Any, second: Any) -> Array:
+    wider = np.empty((len(X), X.shape[1] + 2))
+    wider[:, :-2], wider[:, -2], wider[:, -1] = X, first, second
+    return wider
+
+
+def _row_products(A: Numbers, B: Numbers) -> Numbers:
+    """a·b along the last axis."""
+    return np.einsum("...j,...j", A, B) if FLOAT.holds(A) else (A * B).sum(axis=-1)

@@ -1,32 +1,137 @@
-"""The checker. It imports no solver and trusts nothing but the problem and the claimed numbers.
+"""The checker: the KKT conditions, and the verdict on an answer. It imports no solver.
 
-Its verdict is the one that exact arithmetic would give: it bounds its own rounding error, and
-moves to a wider arithmetic while that error could change the verdict.
+Every quantity here is an `Interval`, which carries its own rounding error. So the verdict is the
+one that exact arithmetic would give: where rounding could change it, the work is done again with
+more digits.
 """
 
 from __future__ import annotations
 
-import math
-from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-import numpy as np
-
 from . import inputs
-from .arithmetic import Arithmetic, Array, Extended, Number, OutOfBudget, ladder, to_float, to_fraction
-from .formulas import distance_to_hyperplane
+from ._numbers.arithmetic import ladder
+from ._numbers.budget import budget_for
+from ._numbers.interval import Interval, lesser, positive
+from ._proof.allowance import Allowance
+from ._proof.measure import Measured
+from ._proof.residual import Residual, exceeds, unmeasured, write_report
 from .model import Model
 from .problem import Problem, require_problem
-from .report import Condition, Report
-from .residuals import Measures, Residuals
+from .report import Report
 
-MARGIN_ULPS = 100  # an answer says too little if fewer of its ulps than this make up a whole margin
-SAFE_RANGE = 1e50  # a product of six numbers within this factor of 1 stays inside float64's range
-TOO_COARSE = (
-    "one ulp of the supplied numbers moves a margin or the objective by over 1e-2, so they have too few "
-    "digits to judge. Supply w or more digits, or centre and scale the features."
-)
+COARSE = 0.01  # an answer says too little if one of its ulps moves a margin by more than this
+LOOSE = 20  # digits are added if rounding widens the bounds on the optimum by this many times tol
+
+
+def row_gaps(problem: Problem, alpha: Any, C: Any, surplus: Any) -> Any:
+    """Each row's share tᵢ of the duality gap, where surplusᵢ = yᵢf(xᵢ) − 1 and α is in its box.
+
+    No share is negative, and all are 0 exactly when complementary slackness holds.
+    """
+    xi, beyond = positive(-surplus), positive(surplus)
+    if problem.hard:
+        return alpha * abs(surplus)
+    if problem.squared:  # here the optimum has α = 2Cξ
+        apart = xi - alpha / C / 2
+        return C * apart * apart + alpha * beyond
+    return (C - alpha) * xi + alpha * beyond
+
+
+class Conditions:
+    """The conditions on one answer, each as a residual and the scale that it should be small on.
+
+    A condition that holds by construction is None. The answer `a` has, for the rows that take part:
+
+        alpha, b, C     as in the derivation, with beta = C − α
+        surplus         y·f(x) − 1
+        imbalance       Σαy, less b if the intercept is penalised
+        w_squared       ‖w‖², and w_error = w − Σαyx if a w was given
+        clipped         α clipped to its box
+        feasible        α̂, which is that with the heavier class scaled down until Σα̂y = 0
+        mismatch        ‖w − ŵ‖², where ŵ = Σα̂yφ(x)
+    """
+
+    def __init__(self, answer: Measured) -> None:
+        self.a, self.problem = answer, answer.problem
+        self.xi = positive(-answer.surplus)
+        self.S = answer.w_squared / 2  # the objective, which for the hard margin has no slacks
+        if not self.problem.hard:
+            self.S = self.S + answer.C @ (self.xi * self.xi if self.problem.squared else self.xi)
+        self.t = row_gaps(self.problem, answer.clipped, answer.C, answer.surplus)
+        self.residuals = [
+            self.stationarity(),
+            self.balance(),
+            self.dual_feasibility(),
+            self.primal_feasibility(),
+            self.complementary_slackness(),
+            self.duality_gap(),
+        ]
+
+    def stationarity(self) -> Residual | None:
+        """w = Σαᵢyᵢxᵢ. Both sides are squared, which keeps them rational."""
+        a = self.a
+        if a.w_error is None:
+            return None
+        return Residual(a.w_error @ a.w_error, lesser(2 * self.S, a.w_terms @ a.w_terms), squared=True)
+
+    def balance(self) -> Residual | None:
+        """Σαᵢyᵢ = 0, or b if the intercept is penalised."""
+        if self.problem.intercept == "none":
+            return None
+        return Residual(abs(self.a.imbalance), self.a.alpha_sum)
+
+    def dual_feasibility(self) -> Residual | None:
+        """0 ≤ αᵢ ≤ Cᵢ, and αᵢ = 0 on a row of weight 0."""
+        a = self.a
+        if a.in_box and a.ignored is None:
+            return None
+        outside = positive(-a.alpha) / a.largest_alpha
+        if self.problem.bounded:
+            outside = outside + positive(-a.beta) / a.C
+        if a.ignored is not None:
+            outside = a.on_all_rows(outside, abs(a.ignored) / a.largest_alpha)
+        return Residual(outside, rows=outside)
+
+    def primal_feasibility(self) -> Residual | None:
+        """yᵢf(xᵢ) ≥ 1 for the hard margin, as slacks make up for the soft one; and b = 0 if there is none."""
+        b = abs(self.a.b) if self.problem.intercept == "none" else None
+        if not self.problem.hard:
+            return None if b is None else Residual(b)
+        worst = self.xi if b is None else self.xi + positive(b - self.xi)
+        return Residual(worst, rows=worst)
+
+    def complementary_slackness(self) -> Residual:
+        """αᵢ(yᵢf(xᵢ) − 1 + ξᵢ) = 0 and (Cᵢ − αᵢ)ξᵢ = 0, summed over the rows."""
+        return Residual(self.t.sum(), self.S, rows=self.t)
+
+    def duality_gap(self) -> Residual:
+        """P(w, b) − D(α̂) = ½‖w − ŵ‖² + Σtᵢ. Nothing cancels on the right, so a tiny gap keeps its digits."""
+        a = self.a
+        if not self.problem.hard:
+            t = self.t if a.feasible is a.clipped else row_gaps(self.problem, a.feasible, a.C, a.surplus)
+            return Residual(a.mismatch / 2 + t.sum(), self.S, rows=self.t)
+        # The hard margin's P belongs to (w, b)/μ, which is feasible if the least margin μ is positive.
+        least = a.surplus.min()
+        mu = positive(least + 1)
+        if mu.upper <= 0:
+            return Residual(mu + 1, mu, rows=self.t)
+        rest = a.mismatch / 2 + a.feasible @ a.surplus  # ½‖w‖² − D
+        return Residual(mu * mu * rest - self.S * least * (least + 2), self.S, rows=self.t)
+
+    def primal(self) -> Interval | None:
+        """P, an upper bound on the optimum. None if no multiple of (w, b) is sure to meet the hard margin."""
+        if not self.problem.hard:
+            return self.S
+        mu = self.a.surplus.min() + 1
+        return self.S / (mu * mu) if mu.lower > 0 else None
+
+    def dual(self) -> Interval:
+        """D(α̂) = L(w, b, α̂) − ½‖w − ŵ‖², a lower bound on the optimum."""
+        a = self.a
+        D = (a.w_squared - a.mismatch) / 2 - a.feasible @ a.surplus
+        return D - a.feasible @ (a.feasible / a.C) / 4 if self.problem.squared else D
 
 
 def check_kkt(problem: Problem, alpha: Any, b: Any, *, w: Any = None, tol: float = 1e-6) -> Report:
@@ -40,171 +145,70 @@ def check_kkt(problem: Problem, alpha: Any, b: Any, *, w: Any = None, tol: float
     tol = inputs.tolerance(tol, or_zero=True)
     if w is not None and not problem.linear:
         raise ValueError(f"w can be checked for the linear kernel only, not for {problem.kernel}")
-    sizes = {"alpha": len(problem.y), "b": 1, "w": problem.X.shape[1]}
-    given = {"alpha": alpha, "b": b} | ({} if w is None else {"w": w})
-    parts = {name: _numbers(values, name, sizes[name]) for name, values in given.items()}
+    parts = {
+        "alpha": inputs.exact_vector(alpha, "alpha", len(problem.y)),
+        "b": inputs.exact_vector(b, "b", 1),
+    }
+    if w is not None:
+        parts["w"] = inputs.exact_vector(w, "w", problem.X.shape[1])
     for name, values in parts.items():
-        if flaw := _flaw(values):
-            return _unmeasured(problem, tol, w is not None, failed=True, note=f"{name} {flaw}")
+        if flaw := inputs.flaw(values):
+            return unmeasured(problem, tol, w is not None, flaw=f"{name} {flaw}")
     return certify(Model(problem, parts["alpha"], parts["b"][0], parts.get("w")), tol)
 
 
-def certify(model: Model, tol: float) -> Report:
-    """The report on a finite, well-formed answer."""
+def certify(model: Model, tol: float, *, strict: bool = False) -> Report:
+    """The report on a finite, well-formed answer, from the first arithmetic that settles it."""
     problem, report = model.problem, None
-    # Rounding can loosen the bounds and leave the verdict alone. That is mended if it is cheap, or gross.
-    looseness = tol if problem.X.size <= 2**12 and len(problem.y) <= 2**7 else 100 * tol
+    # An answer in fractions deserves bounds that are exact, too.
+    in_fractions = problem.rational and model.holds(Fraction)
     for arithmetic in ladder(problem.rational):
-        if not _can_hold(arithmetic, model):
-            continue
-        try:
-            with arithmetic.active():
-                residuals = Residuals(model, arithmetic)
-                verdict = _verdict(residuals, tol)
-                if verdict is None and arithmetic.dtype is np.float64:
-                    residuals.sharpen(Extended(math.inf), tol)
-                    verdict = _verdict(residuals, tol)
-                if verdict is not None:
-                    report = _report(residuals, tol, *verdict)
-                    tight = report.objective_bounds[1] <= report.objective * (1 + looseness)
-                    if tight or not arithmetic.unit:
-                        break
-        except OutOfBudget:
-            break
-    why = "no precision within the work budget settles the verdict"
-    return _unmeasured(problem, tol, model.w is not None, False, undecided=why) if report is None else report
+        with arithmetic.active(), budget_for(problem.X.size):
+            conditions = Conditions(Measured(model, arithmetic, tol))
+            if (found := verdict(conditions, tol, strict)) is not None:
+                report = found
+                if is_tight(conditions, 0 if in_fractions else tol):
+                    break
+    return unmeasured(problem, tol, model.w is not None) if report is None else report
 
 
-def _numbers(values: Any, name: str, size: int) -> Array:
-    array = inputs.real_array([] if values is None else values, name)
-    if array.size and (array.size != size or max(array.shape, default=1) != size):
-        raise ValueError(f"{name} must hold {size} value{'s' * (size > 1)}, but has shape {array.shape}")
-    if array.dtype == object and all(isinstance(value, float | np.floating) for value in array.flat):
-        array = np.array(array.tolist())
-    elif array.dtype == object:
-        array = np.array(
-            [v.item() if isinstance(v, np.integer | np.bool_) else v for v in array.flat], object
-        )
-    return array.ravel() if array.dtype.kind in "fO" else array.ravel().astype(object)
+def verdict(conditions: Conditions, tol: float, strict: bool) -> Report | None:
+    """The report, or None if rounding could decide it.
 
-
-def _flaw(values: Array) -> str:
-    if not values.size:
-        return "is empty"
-    finite = np.isfinite(values) if values.dtype != object else [_is_finite(value) for value in values]
-    return "" if np.all(finite) else f"is NaN or infinite at index {np.argmin(finite)}"
-
-
-def _is_finite(value: Number) -> bool:
-    return value.is_finite() if isinstance(value, Decimal) else bool(abs(value) < math.inf)
-
-
-def _can_hold(arithmetic: Arithmetic, model: Model) -> bool:
-    """Whether the arithmetic has the answer's digits, and a range in which its error bounds are valid."""
-    problem, alpha = model.problem, model.alpha
-    types = set(map(type, alpha)) if alpha.dtype == object else set()
-    if arithmetic.dtype is object:
-        return not (Fraction in types and problem.rational and arithmetic.unit)
-    if types != {int} and not np.can_cast(alpha.dtype, arithmetic.dtype):
-        return False
-    costs = np.ones(1) if problem.hard else problem.costs[problem.active]
-    w, b = 1 if model.w is None else abs(model.w).max(), abs(to_float(model.b))
-    x = max(1, math.sqrt(problem.diagonal.max()))  # a small one is met by may_have_underflowed
-    sizes = abs(alpha).max() or 1, w or 1, b or 1, costs.min(), costs.max(), x
-    return all(1 / SAFE_RANGE < to_float(size) < SAFE_RANGE for size in sizes)
-
-
-def _verdict(residuals: Residuals, tol: float) -> tuple[list[bool], bool, Number] | None:
-    """What fails, whether the answer is too coarse, and a bound on the gap. None if rounding could decide."""
-    limit = residuals.arithmetic.number(tol)
-    limits = [limit * limit, *[limit] * 5]
-
-    def within(measures: Measures) -> Array:
-        return np.array([value <= limit for value, limit in zip(measures.residuals, limits, strict=True)])
-
-    worst = residuals.measure(+1, 0)
-    if residuals.arithmetic.dtype is not object and residuals.may_have_underflowed():
+    A condition fails if its residual is over `tol` even after one ulp of each supplied number has been
+    forgiven. A solver's own answer is held to a `strict` gap, with nothing forgiven.
+    """
+    answer = conditions.a
+    limit = Interval.of(tol, answer.bounds)
+    failed = [exceeds(residual, limit) for residual in conditions.residuals]  # each True, False or None
+    if failed != [False] * len(failed):
+        forgiven = [exceeds(r, limit) for r in Conditions(Allowance(answer).forgiven()).residuals]
+        if strict:
+            forgiven[-1] = True
+        failed = [_both(first, second) for first, second in zip(failed, forgiven, strict=True)]
+    if None in failed:
         return None
-    passes = within(worst)
-    if not passes.all():
-        passes |= within(residuals.measure(+1, 1))
-        hopeful = [residuals.measure(-1, forgive) for forgive in (0, 1)]
-        if not all(value == value for measures in hopeful for value in measures.residuals):
-            return None  # an overflow
-        if ((within(hopeful[0]) | within(hopeful[1])) != passes).any():
-            return None
-    coarse = bool(passes.all()) and not residuals.blur(+1, worst.scale) * MARGIN_ULPS <= 1
-    if coarse and not residuals.blur(-1, residuals.measure(-1, 0).scale) * MARGIN_ULPS > 1:
+    coarse: list[bool | None] = []
+    if not (strict or any(failed)):
+        limit = Interval.of(1.0, answer.bounds) / round(1 / COARSE)
+        coarse = [
+            exceeds(Residual(*part), limit) for part in Allowance(answer).coarseness(limit, conditions.S)
+        ]
+    if None in coarse and not any(coarse):
         return None
-    return (~passes).tolist(), coarse, worst.residuals[-1]
-
-
-def _report(residuals: Residuals, tol: float, failed: list[bool], coarse: bool, gap_bound: Number) -> Report:
-    problem, measures = residuals.problem, residuals.measure(0, 0)
-    values = [to_float(value) for value in measures.residuals]
-    values[0] = math.sqrt(values[0])
-    short = measures.infeasible if problem.hard else None
-    terms = [None, None, measures.outside, short, measures.slackness, measures.slackness]
-    # Far below the tolerance, the worst rows would only be noise.
-    rows = [_worst(t, problem) if v > tol / 1000 else () for t, v in zip(terms, values, strict=True)]
-    formulas = _formulas(problem, residuals.model.w is not None)
-
-    lower, upper = max(0.0, _round(residuals.dual_bound(), -1)), _round(residuals.primal(+1), +1)
-    # ½‖w − w*‖² ≤ P(w) − P*. The hard margin's P belongs to w/μ, which is |1 − 1/μ|·‖w‖ from w.
-    radius = math.sqrt(2 * max(upper - lower, 0)) if upper < math.inf else math.inf
-    if problem.hard and upper < math.inf:
-        m, error, _ = residuals.margins
-        radius += math.sqrt(2 * upper) * to_float(max(1 - (m - error).min(), (m + error).min() - 1))
-    w_squared = residuals.w_squared if residuals.w_squared > residuals.w_squared_error else 0
-    return Report(
-        conditions=tuple(map(Condition, formulas, formulas.values(), values, failed, rows)),
-        tol=tol,
-        objective=to_float(residuals.primal(0)),
-        w_squared=to_float(w_squared),
-        margin=float(distance_to_hyperplane(1, w_squared)),
-        objective_bounds=(lower, upper),
-        gap_bound=_round(gap_bound, +1),
-        w_radius=radius * (1 + 1e-15),
-        undecided=TOO_COARSE if coarse else "",
-        note="" if problem.K is None else "The bounds assume that the Gram matrix is positive semidefinite.",
-        precision=residuals.arithmetic.name,
+    return write_report(
+        answer, tol, conditions.residuals, failed, any(coarse), conditions.primal(), conditions.dual()
     )
 
 
-def _unmeasured(problem: Problem, tol: float, has_w: bool, failed: bool, **why: Any) -> Report:
-    lines = (Condition(*line, math.nan, failed) for line in _formulas(problem, has_w).items())
-    return Report(tuple(lines), tol, **why)
+def is_tight(conditions: Conditions, tol: float) -> bool:
+    """Whether rounding has left the objective its digits."""
+    P = conditions.primal()
+    if P is None:
+        return bool(conditions.a.surplus.min().upper <= -1)
+    return bool(P.radius <= P.arithmetic.number(LOOSE * tol) * P.mid)
 
 
-def _formulas(problem: Problem, has_w: bool) -> dict[str, str]:
-    """Each condition as it is printed: in ASCII, which every console and log can hold."""
-    balance = {"free": "sum(a y) = 0", "penalized": "sum(a y) = b", "none": "(none without an intercept)"}
-    primal = "y f >= 1" if problem.hard else "xi = max(0, 1 - y f), by definition"
-    slackness = "a (y f - 1 + xi) = 0, " + ("a = 2 C xi" if problem.squared else "(C - a) xi = 0")
-    return {
-        "stationarity": "w = sum(a y x)" + ("" if has_w else ", by definition"),
-        "balance": balance[problem.intercept],
-        "dual_feasibility": "0 <= a" if problem.hard or problem.squared else "0 <= a <= C",
-        "primal_feasibility": primal + (", b = 0" if problem.intercept == "none" else ""),
-        "complementary_slackness": "a (y f - 1) = 0" if problem.hard else slackness,
-        "duality_gap": "(P - D) / P = 0",
-    }
-
-
-def _worst(terms: Array | None, problem: Problem) -> tuple[int, ...]:
-    """The rows with the largest terms. There is a term for every row, or for those of positive weight."""
-    if terms is None:
-        return ()
-    (positive,) = (terms > 0).nonzero()
-    worst = positive[(-terms[positive]).argsort()[:3]]
-    return tuple((worst if len(terms) == len(problem.y) else problem.active[worst]).tolist())
-
-
-def _round(value: Number, direction: int) -> float:
-    """The nearest float on one side of the value."""
-    nearest = to_float(value)
-    if value == math.inf or nearest != nearest:
-        return direction * math.inf
-    if math.isfinite(nearest) and (isinstance(value, float) or to_fraction(value) == nearest):
-        return nearest
-    return math.nextafter(nearest, direction * math.inf)
+def _both(first: bool | None, second: bool | None) -> bool | None:
+    """`first and second`, where None is unknown."""
+    return False if False in (first, second) else first and second

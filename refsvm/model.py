@@ -10,12 +10,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arithmetic import Arithmetic, Array, Number, ladder, to_floats
+from ._numbers.arithmetic import (
+    EXACT,
+    FLOAT,
+    Arithmetic,
+    Array,
+    Number,
+    Numbers,
+    ladder,
+    pairwise_sum,
+    roundings,
+    to_floats,
+)
+from ._numbers.budget import Budget, foresee, spend
+from ._numbers.interval import Interval
+from ._numbers.pairs import Pair
 from .kernels import RBF, Gram
 from .problem import Problem
 
-LEAF = 128  # terms that are summed in one go: a sum of n terms then rounds like one of LEAF + log₂n
-BLOCK = 2**16  # entries that are held at once, so that they stay in the processor's cache
+COLUMNS = 128  # of a kernel matrix that are summed in one go. These sums are then added in pairs.
+FACTORS = 8  # roundings that the factors of one term can bring into a sum
 DECISION_TOL = 1e-8  # the proved error of a decision value, relative to max(1, |f|)
 
 
@@ -29,42 +43,44 @@ class Estimate(NamedTuple):
 
 def ulp(values: Any, arithmetic: Arithmetic) -> Any:
     """The spacing of floats at each value. Zeros, integers, fractions and decimals are exact."""
-    values = np.asarray(values)
-    if values.dtype.kind != "f":
-        return arithmetic.array(np.zeros(values.shape))[()]
-    top = np.finfo(values.dtype).max
-    size = np.minimum(abs(values), top / 1.5, dtype=values.dtype)  # the top itself has no float above it
-    spacing = (np.nextafter(size, top) - size) * (values != 0)  # np.spacing is NaN for some long doubles
-    return arithmetic.array(spacing)[()]
+    if isinstance(values, float):
+        return arithmetic.bounds.number(math.ulp(values) if values else 0)
+    if isinstance(values, Pair) or np.asarray(values).dtype.kind != "f":
+        return arithmetic.bounds.zeros(getattr(values, "shape", ()))[()]
+    size = abs(np.asarray(values)[None])
+    spacing = np.nextafter(size, np.inf) - size
+    (largest,) = np.isinf(spacing).ravel().nonzero()
+    if len(largest):  # it has no float above it
+        spacing.flat[largest] = (size - np.nextafter(size, 0)).flat[largest]
+    spacing[size == 0] = 0
+    return arithmetic.bounds.array(spacing)[0]
 
 
-def tree_sum(leaf: Callable[[slice], Array], start: int, stop: int) -> Array:
-    """The sum of `leaf` over short slices that cover the range, added in pairs."""
-    if stop - start <= LEAF:
+def tree_sum(leaf: Callable[[slice], Any], start: int, stop: int, step: int) -> Any:
+    """Each of the sums that `leaf` gives, over slices that cover the range, added in pairs."""
+    if stop - start <= step:
         return leaf(slice(start, stop))
-    middle = start + LEAF * math.ceil((stop - start) / (2 * LEAF))
-    return np.asarray(tree_sum(leaf, start, middle) + tree_sum(leaf, middle, stop))
-
-
-def roundings(terms: int) -> int:
-    """The most roundings that one term meets in `tree_sum`, with room for those of its factors."""
-    return min(terms, LEAF) + terms.bit_length() + 8
+    middle = start + step * math.ceil((stop - start) / (2 * step))
+    halves = tree_sum(leaf, start, middle, step), tree_sum(leaf, middle, stop, step)
+    return [first + second for first, second in zip(*halves, strict=True)]
 
 
 def combine(
-    X: Array, rows: Array, beta: Estimate, arithmetic: Arithmetic, origin: Any = 0
-) -> tuple[Estimate, Array]:
-    """Σ βᵢ(xᵢ − origin) over some rows of X, and Σ |βᵢ(xᵢ − origin)|. `beta.error` is relative."""
-    sizes = np.array([abs(beta.value), beta.allowance])
+    X: Array, rows: Array, factors: Numbers, weights: list[Array], arithmetic: Arithmetic, origin: Any = None
+) -> tuple[Interval, Array]:
+    """Σ factorᵢ·(xᵢ − origin) over some rows; and Σ weightᵢ·|xᵢ − origin| for |factors| and `weights`."""
+    bounds = arithmetic.bounds
+    sizes = np.array([abs(arithmetic.rough(factors)), *weights])
+    spend(30 * arithmetic.cost * len(rows) * X.shape[1])
 
-    def leaf(part: slice) -> Array:
-        Z = arithmetic.array(X[rows[part]]) - origin
-        return np.concatenate(
-            [arithmetic.dot(beta.value[None, part], Z), arithmetic.dot(sizes[:, part], abs(Z))]
-        )
+    def leaf(part: slice) -> Any:
+        Z = arithmetic.array(X.take(rows[part], 0))
+        Z = Z if origin is None else Z - bounds.array(origin)
+        return pairwise_sum(factors[part][:, None] * Z), bounds.dot(sizes[:, part], abs(arithmetic.rough(Z)))
 
-    total, size, allowance = tree_sum(leaf, 0, len(rows))
-    return Estimate(total, (beta.error + roundings(len(rows)) * arithmetic.unit) * size, allowance), size
+    total, sums = tree_sum(leaf, 0, len(rows), 1 + arithmetic.block // X.shape[1])
+    error = (roundings(len(rows)) + FACTORS) * arithmetic.unit * sums[0] + arithmetic.tiny
+    return Interval(total + 0 * arithmetic.unit, error, arithmetic), sums
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,51 +88,65 @@ class Model:
     """An answer with all the digits that it was given: floats of any width, decimals or fractions."""
 
     problem: Problem
-    alpha: Array
+    alpha: Numbers
     b: Number
-    w: Array | None = None
+    w: Numbers = None  # for the linear kernel, where it need not be Σαyx
 
     @cached_property
     def support(self) -> Array:
-        return np.flatnonzero((self.alpha != 0) & (self.problem.costs > 0))
+        return np.asarray(((self.alpha != 0) & (self.problem.costs > 0)).nonzero()[0])
 
-    def beta(self, arithmetic: Arithmetic) -> Estimate:
-        """βᵢ = αᵢyᵢ on the support."""
-        alpha = self.alpha[self.support]
-        beta = arithmetic.array(alpha) * arithmetic.array(self.problem.y[self.support])
-        return Estimate(beta, 0, ulp(alpha, arithmetic))
+    def holds(self, kind: type) -> bool:
+        """Whether any α is of this type."""
+        return getattr(self.alpha, "dtype", None) == np.dtype(object) and kind in set(map(type, self.alpha))
 
-    def normal(self, arithmetic: Arithmetic) -> Estimate:
-        """The linear kernel's w: as it was given, or else Σβᵢxᵢ."""
-        if self.w is None:
-            return combine(self.problem.X, self.support, self.beta(arithmetic), arithmetic)[0]
-        return Estimate(arithmetic.array(self.w), 0, ulp(self.w, arithmetic))
+    def plain(self) -> Model:
+        """The same numbers in NumPy's arrays, with fractions in place of pairs of floats."""
+        parts = self.alpha, self.b, self.w
+        return Model(self.problem, *(EXACT.array(p)[()] if isinstance(p, Pair) else p for p in parts))
+
+    def signed_alpha(self, arithmetic: Arithmetic) -> tuple[Numbers, Array]:
+        """αᵢyᵢ on the support, and its ulp."""
+        alpha, y = self.alpha[self.support], arithmetic.bounds.array(self.problem.y[self.support])
+        return arithmetic.array(alpha) * y, ulp(alpha, arithmetic)
+
+    def normal(self, arithmetic: Arithmetic) -> tuple[Interval, Array]:
+        """The linear kernel's w, as it was given or else Σαyx, and what stands for its ulp."""
+        if self.w is not None:
+            return Interval.of(self.w, arithmetic), ulp(self.w, arithmetic)
+        signed, ulps = self.signed_alpha(arithmetic)
+        w, (_, allowance) = combine(self.problem.X, self.support, signed, [ulps], arithmetic)
+        return w, allowance
+
+    def products(self, Z: Array, arithmetic: Arithmetic, origin: Array | None = None) -> Estimate:
+        """w·φ(z) for rows Z from `Problem.rows` or `Problem.new_rows`. `origin` is `Problem.origin`."""
+        problem = self.problem
+        if problem.linear:
+            step = 1 + arithmetic.block // Z.shape[1]
+            evaluate = partial(_linear, Z, origin, *self.normal(arithmetic), arithmetic)
+        else:
+            signed, ulps = self.signed_alpha(arithmetic)
+            foresee(len(Z) * len(ulps) * problem.entry_cost(arithmetic))
+            step, gram = arithmetic.block // COLUMNS, problem.gram(Z, self.support, arithmetic)
+            evaluate = partial(
+                _expansion, gram, gram.rounding(), isinstance(problem.kernel, RBF), signed, ulps, arithmetic
+            )
+        blocks = [evaluate(slice(i, i + step)) for i in range(0, len(Z) or 1, step)]
+        return blocks[0] if len(blocks) == 1 else Estimate(*map(np.concatenate, zip(*blocks, strict=True)))
 
     def values(self, Z: Array, arithmetic: Arithmetic) -> Estimate:
-        """w·φ(z) + b for rows Z from `Problem.rows` or `Problem.new_rows`."""
-        if self.problem.linear:
-            step = max(1, BLOCK // Z.shape[1])
-            evaluate = partial(_affine, Z, self.normal(arithmetic), arithmetic)
-        else:
-            step = BLOCK // LEAF
-            gram = self.problem.gram(Z, self.support, arithmetic)
-            signed = not isinstance(self.problem.kernel, RBF)
-            evaluate = partial(_expansion, gram, signed, self.beta(arithmetic), arithmetic)
-        g, error, allowance = np.concatenate(
-            [evaluate(slice(i, i + step)) for i in range(0, len(Z) or 1, step)], 1
-        )
-        b = arithmetic.number(self.b)
-        return Estimate(g + b, error + 4 * arithmetic.unit * abs(b), allowance + ulp(self.b, arithmetic))
+        """f(z) = w·φ(z) + b."""
+        g, error, allowance = self.products(Z, arithmetic)
+        f = Interval(g, error, arithmetic) + Interval.of(self.b, arithmetic)
+        return Estimate(f.mid, f.radius, allowance + ulp(self.b, arithmetic))
 
     def decisions(self, Z: Array, tol: float = DECISION_TOL) -> Array:
         """Decision values as floats. Each row rises in precision until its value, and its sign, are sure."""
         f, todo = np.empty(len(Z)), np.arange(len(Z))
         for arithmetic in ladder(self.problem.rational):
-            arithmetic.budget = math.inf
-            with arithmetic.active():
-                value, error, _ = map(
-                    to_floats, self.values(Z if len(todo) == len(Z) else Z[todo], arithmetic)
-                )
+            with arithmetic.active(), Budget(math.inf):
+                found = self.values(Z if len(todo) == len(Z) else Z[todo], arithmetic)
+                value, error = to_floats(found.value), to_floats(found.error)
                 f[todo] = value
                 sure = np.isfinite(value) & (error <= tol * np.maximum(1, abs(value)))
             todo = todo[~sure | (self.problem.rational & (error > abs(value)))]
@@ -125,24 +155,41 @@ class Model:
         return f
 
 
-def _affine(Z: Array, w: Estimate, arithmetic: Arithmetic, rows: slice) -> Array:
-    block, dot = arithmetic.array(Z[rows]), arithmetic.dot
-    error = w.error + (len(w.value) + 6) * arithmetic.unit * abs(w.value)
-    size = abs(block)
-    return np.array([dot(block, w.value), dot(size, error), dot(size, w.allowance)])
+def _linear(
+    Z: Array, origin: Array | None, w: Interval, ulps: Array, arithmetic: Arithmetic, rows: slice
+) -> Estimate:
+    dot, rough = arithmetic.bounds.dot, arithmetic.rough
+    block = arithmetic.array(Z[rows] if origin is None else Z[rows] - origin)
+    size = abs(rough(block))
+    error = dot(size, w.radius + (len(ulps) + FACTORS) * arithmetic.unit * abs(rough(w.mid)))
+    allowance = dot(size if origin is None else abs(arithmetic.bounds.array(Z[rows])), ulps)
+    return Estimate(arithmetic.dot(block, w.mid), error + arithmetic.tiny, allowance)
 
 
-def _expansion(gram: Gram, signed: bool, beta: Estimate, arithmetic: Arithmetic, rows: slice) -> Array:
-    (r, r_), (a, a_), alpha = gram.relative, gram.absolute, abs(beta.value)
-    columns = np.column_stack([beta.value, alpha, r_ * alpha, beta.allowance])
+def _expansion(
+    gram: Gram,
+    rounding: Any,
+    positive: bool,
+    signed: Numbers,
+    ulps: Array,
+    arithmetic: Arithmetic,
+    rows: slice,
+) -> Estimate:
+    """Σⱼ αⱼyⱼ·Kᵢⱼ. `positive` says that no entry of K is negative."""
+    (r, r_, a, a_), alpha = rounding, abs(arithmetic.rough(signed))
+    columns = np.array([alpha, r_ * alpha, ulps, arithmetic.rough(signed)]).T
 
-    def leaf(part: slice) -> Array:
+    def leaf(part: slice) -> Any:
         K = gram.block(rows, part)
-        sums = arithmetic.dot(abs(K) if signed else K, columns[part])
-        if signed:
-            sums[:, 0] = arithmetic.dot(K, beta.value[part])
-        return np.asarray(sums)
+        if positive and arithmetic is FLOAT:  # one product then gives the sum and its bounds
+            sums = arithmetic.dot(K, columns[part])
+            return sums[:, 3], sums[:, :3]
+        return arithmetic.dot(K, signed[part]), arithmetic.bounds.dot(
+            abs(arithmetic.rough(K)), columns[part, :3]
+        )
 
-    g, size, weighted, allowance = tree_sum(leaf, 0, len(alpha)).T
-    error = (roundings(len(alpha)) + r[rows]) * size + weighted + a[rows] * (a_ * alpha).sum()
-    return np.array([g, arithmetic.unit * error, allowance])
+    g, sums = tree_sum(leaf, 0, len(alpha), COLUMNS)
+    size, weighted, allowance = sums.T
+    terms = min(len(alpha), COLUMNS) + (len(alpha) // COLUMNS).bit_length() + FACTORS
+    error = (terms + r[rows]) * size + weighted + a[rows] * (a_ @ alpha)
+    return Estimate(g, arithmetic.unit * error + arithmetic.tiny, allowance)

@@ -17,7 +17,7 @@ except ImportError as error:
     raise ImportError("refsvm.plot needs matplotlib: pip install matplotlib", name="matplotlib") from error
 
 from . import inputs
-from .arithmetic import Array
+from ._numbers.arithmetic import Array
 from .errors import NotSeparable
 from .kernels import Precomputed
 from .problem import Problem

@@ -6,18 +6,21 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from . import inputs
-from .arithmetic import Arithmetic, Array
-from .kernels import RBF, Formula, Gram, Linear, Precomputed, stored_gram, valid_gram
+from ._numbers.arithmetic import Arithmetic, Array
+from ._numbers.interval import Interval
+from .kernels import RBF, Formula, Gram, Linear, Precomputed, squared_norms, stored_gram, valid_gram
 
 MAX_KERNEL_ROWS = 100_000  # polynomial and RBF kernels take time in n²
 MAX_GRAM_ROWS = 10_000  # precomputed and callable kernels take memory in n²: 800 MB here
 
 Kernel = Formula | Precomputed | Callable[[Any, Any], Any]
+Intercept = Literal["free", "none", "penalized"]
+Loss = Literal["hinge", "squared_hinge"]
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -32,14 +35,18 @@ class Problem:
     X: Array
     y: Array  # −1 or +1
     C: float
-    kernel: Kernel
-    sample_weight: Array | None
-    intercept: str
-    loss: str
+    kernel: Any  # a `Kernel`. The caller knows which, and may use its parameters without a cast.
+    sample_weight: Array | Any  # or None
+    intercept: Intercept
+    loss: Loss
     classes: Array  # the labels that −1 and +1 stand for
     costs: Array  # Cᵢ
     active: Array  # the rows of positive weight
     diagonal: Array  # K(xᵢ, xᵢ)
+    hard: bool  # C is infinite
+    squared: bool  # slacks are squared. The hard margin has none, whatever the loss.
+    bounded: bool  # α has the upper bound C
+    linear: bool
     K: Array | None  # the Gram matrix, for precomputed and callable kernels only
 
     def __init__(
@@ -50,8 +57,8 @@ class Problem:
         *,
         kernel: Kernel = Linear(),  # noqa: B008 (it is immutable)
         sample_weight: Any = None,
-        intercept: str = "free",
-        loss: str = "hinge",
+        intercept: Intercept = "free",
+        loss: Loss = "hinge",
     ) -> None:
         if intercept not in ("free", "none", "penalized"):
             raise ValueError(f"intercept must be 'free', 'none' or 'penalized', not {intercept!r}")
@@ -71,6 +78,13 @@ class Problem:
         given = {"X": X, "y": y, "C": C, "kernel": kernel, "sample_weight": sample_weight}
         derived = {"classes": classes, "costs": costs, "active": costs.nonzero()[0], "diagonal": diagonal}
         self.__setstate__(given | derived | {"K": K, "intercept": intercept, "loss": loss})
+        hard, hinge = math.isinf(C), loss == "hinge"
+        vars(self).update(
+            hard=hard,
+            squared=not (hard or hinge),
+            bounded=hinge and not hard,
+            linear=isinstance(kernel, Linear),
+        )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for name, value in state.items():
@@ -81,44 +95,75 @@ class Problem:
         options = f"kernel={self.kernel}, intercept={self.intercept!r}, loss={self.loss!r}"
         return f"Problem({n} x {d}, C={self.C:g}, {options})"
 
-    def replace(self, **changes: Any) -> Problem:
+    def replace(
+        self, *, intercept: Intercept | None = None, loss: Loss | None = None, **changes: Any
+    ) -> Problem:
         """The same problem with some arguments changed."""
-        names = ("X", "C", "kernel", "sample_weight", "intercept", "loss")
-        given = {name: getattr(self, name) for name in names}
+        given = {name: getattr(self, name) for name in ("X", "C", "kernel", "sample_weight")}
         given["y"] = self.label(self.y)
+        given["intercept"] = self.intercept if intercept is None else intercept
+        given["loss"] = self.loss if loss is None else loss
         return Problem(**given | changes)
 
     def label(self, f: Array) -> Array:
         """The user's label for each decision value: the lesser one at f = 0."""
         return np.asarray(self.classes[(f > 0).astype(int)])
 
-    @cached_property
-    def hard(self) -> bool:
-        return math.isinf(self.C)
-
-    @cached_property
-    def squared(self) -> bool:
-        """Whether slacks are squared. The hard margin has none, whatever the loss."""
-        return self.loss == "squared_hinge" and not self.hard
-
-    @property
-    def linear(self) -> bool:
-        return isinstance(self.kernel, Linear)
-
     @property
     def rational(self) -> bool:
         """Whether the kernel's values can be held exactly."""
         return not isinstance(self.kernel, RBF)
 
-    def weights(self, arithmetic: Arithmetic) -> Array:
+    @cached_property
+    def weights(self) -> Array:
         """Each row's weight, which is 1 where none was given."""
-        return arithmetic.array(np.ones(len(self.y)) if self.sample_weight is None else self.sample_weight)
+        return inputs.frozen(np.ones(len(self.y))) if self.sample_weight is None else self.sample_weight
+
+    def exact_costs(self, rows: Array, arithmetic: Arithmetic) -> Interval:
+        """Cᵢ = C·weightᵢ on some rows, with more digits than `costs` may have."""
+        C = Interval.of(self.C, arithmetic)
+        if self.sample_weight is None:
+            return C.repeated(len(rows))
+        return C * Interval.of(self.sample_weight[rows], arithmetic)
+
+    @cached_property
+    def origin(self) -> Array | None:
+        """A point near the data that can be subtracted from every row without rounding, if that helps.
+
+        A free intercept absorbs the shift, and w·x then no longer cancels against b. The subtraction
+        is exact in a column that stays within a factor 2 of its first value (Sterbenz's lemma).
+        """
+        X = self.X
+        if not self.linear or self.intercept != "free":
+            return None
+        for rows in X[:64], X:  # the first few rule out most columns
+            near = abs(rows - X[0]).max(axis=0) < abs(X[0]) / 2
+            if not near.any():
+                return None
+        return inputs.frozen(X[0] * near)
+
+    @cached_property
+    def reach(self) -> float:
+        """A bound on every row's ‖φ(x)‖, about `origin`. A penalised intercept adds a feature of 1."""
+        squares = self.diagonal if self.origin is None else squared_norms(self.X - self.origin)
+        return math.sqrt(squares.max() + (self.intercept == "penalized") + 1e-300) * (1 + 1e-6)
+
+    @property
+    def diameter(self) -> float:
+        """A bound on the distance between two rows' φ(x). RBF's are never more than a right angle apart."""
+        return self.reach * (2 if self.rational else math.sqrt(2))
 
     def gram(self, Z: Array, columns: Array, arithmetic: Arithmetic) -> Gram:
         """K between Z and some training rows. Z comes from `rows` or from `new_rows`."""
         if isinstance(self.kernel, Formula):
             return self.kernel.gram(Z, self.X[columns], arithmetic)
         return stored_gram(Z, columns, arithmetic)
+
+    def entry_cost(self, arithmetic: Arithmetic) -> float:
+        """The least work that one entry of K takes, for the budget."""
+        if self.K is not None:
+            return arithmetic.cost
+        return arithmetic.cost * int(self.X.shape[1]) + (0 if self.rational else arithmetic.exp_cost)
 
     def rows(self, index: Array) -> Array:
         """Some training rows, in ascending order and in the form that `gram` takes."""

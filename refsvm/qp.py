@@ -1,201 +1,305 @@
-"""The dual as a quadratic program, in the form that the dual solver works on.
+"""The dual as a quadratic program, in the form that the active-set method works on.
 
-With β = y·α it reads
+    minimise ½αᵀQα − Σαᵢ   subject to   0 ≤ α ≤ C   and   Σαᵢyᵢ = 0,   where   Qᵢⱼ = yᵢyⱼKᵢⱼ.
 
-    minimise ½βᵀHβ − yᵀβ   subject to   lo ≤ β ≤ hi   and   Σβ = 0,
-
-where H = K. The other formulations are reductions. A penalised intercept adds 1 to K, and it and
-no intercept both drop Σβ = 0. The squared hinge adds 1/(2Cᵢ) to the diagonal and drops the bound C.
-Rows of weight 0 are left out, and copies of a row can be merged into one that has their summed C.
+The other formulations are reductions. A penalised intercept adds 1 to K, and it and no intercept
+both drop Σαy = 0. The squared hinge adds the ridge 1/(2Cᵢ) to the diagonal and drops the bound C.
+Copies of a row can be merged into one that has their summed C, and rows can be held at a bound.
 """
 
 from __future__ import annotations
 
 import math
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arithmetic import Arithmetic, Array
+from ._fast.kernel_rows import KernelRows
+from ._numbers.arithmetic import EXACT, FLOAT, PAIRS, Arithmetic, Array, Number, Numbers, to_float, to_floats
+from ._numbers.budget import spend
+from .formulas import dual_objective
+from .kernels import squared_norms
+from .model import Model, combine
 from .problem import MAX_GRAM_ROWS, Problem, first_copies
 
-SMALL = 64  # rows. Up to this many, there is no block phase, and a kernel matrix is kept whole.
-CACHE_BYTES = 2**29  # of kernel rows
-BATCH = 32  # kernel rows that are computed at once
+NOISE = 16  # roundings that a computed value is taken to carry. It only guides; the checker has the bounds.
+WHOLE = 64  # rows, up to which the whole of Q is kept
+PIVOT_COST = 30_000  # nanoseconds of overhead in a pivot, for the work budget
 
 
 class QP:
-    """The program in one arithmetic.
+    """The program on some of the problem's rows, in one arithmetic.
 
-    K·β is held as an *image* of β: w for the linear kernel, and K·β itself otherwise. `lift` gives
-    the image of a few rows' β, and `values` reads K·β from an image.
+    Every other row keeps its α in `held`. Variable i belongs to the problem's row `rows[i]`, and the
+    row `members[k]` to variable `group[k]`.
     """
 
     roots: Array  # √Kᵢᵢ
+    held_w: Numbers  # the held rows' part of w
 
-    def __init__(self, problem: Problem, arithmetic: Arithmetic, merge: bool = False) -> None:
-        self.problem, self.arithmetic = problem, arithmetic
+    def __init__(
+        self,
+        problem: Problem,
+        arithmetic: Arithmetic,
+        members: Array,
+        held: Numbers = None,
+        merge: bool = False,
+    ) -> None:
+        self.problem, self.arithmetic, self.members, self.held = problem, arithmetic, members, held
         self.balanced = problem.intercept == "free"
-        self.bounded = not (problem.hard or problem.squared)
-        self.zero, self.one = arithmetic.array([0, 1])
-        # Variable i belongs to the problem's row rows[i], and the k-th active row to variable group[k].
-        self.rows, self.group = problem.active, np.arange(len(problem.active))
-        self.weights = merged = problem.weights(arithmetic)[self.rows]
+        self.zero, self.one, self.unit = arithmetic.number(0), arithmetic.number(1), NOISE * arithmetic.unit
+        self.target = self.one  # the margin to aim at
+        self.rows, self.group = members, np.arange(len(members))
         if merge and not problem.squared:
-            first = first_copies(problem.rows(self.rows), problem.y[self.rows])
+            first = first_copies(problem.rows(members), problem.y[members])
             kept = first == self.group
-            self.rows, self.group = self.rows[kept], (np.cumsum(kept) - 1)[first]
-            merged = np.full(len(self.rows), self.zero)
-            np.add.at(merged, self.group, self.weights)
+            self.rows, self.group = members[kept], (np.cumsum(kept) - 1)[first]
         self.n = len(self.rows)
-        self.y = arithmetic.array(problem.y[self.rows])
-        self.C = arithmetic.number(1 if problem.hard else problem.C)
-        C = self.C * merged
-        self.ridge = 1 / (2 * C) if problem.squared else self.zero * C
-        cap: Any = C if self.bounded else math.inf
-        self.lo, self.hi = np.where(self.y > 0, self.zero, -cap), np.where(self.y > 0, cap, self.zero)
+        self.y = arithmetic.bounds.array(problem.y[self.rows])
+        self.units = np.full(self.n, self.unit)
+        self.zeros = self.ridge = self.C = arithmetic.zeros(self.n)
+        if not problem.hard:
+            self.costs = self.C = problem.exact_costs(members, arithmetic).mid
+        if problem.squared:
+            self.ridge = 1 / (2 * self.costs)
+        if not problem.bounded:
+            self.C = np.where(self.y == 0, self.zeros, math.inf)
+        elif self.n < len(members):
+            self.C = arithmetic.number(problem.C) * self._summed_weights()
+        self.held_sum = self.zero  # Σαy over the held rows
+        if held is not None:
+            self.held_sum = self._signed_sum(held, arithmetic.bounds.array(problem.y))
 
-    def alpha(self, beta: Array) -> Array:
-        """α for each of the problem's rows. Under a soft margin, copies share theirs by weight."""
-        problem = self.problem
-        alpha = np.full(len(problem.y), self.zero)
-        alpha[self.rows] = abs(beta)
-        if self.bounded and self.n < len(problem.active):
-            alpha[problem.active] = (abs(beta) / (self.hi - self.lo))[self.group] * (self.C * self.weights)
+    def _summed_weights(self) -> Numbers:
+        if self.problem.sample_weight is None:
+            return self.arithmetic.array(np.bincount(self.group))
+        adder = EXACT if self.arithmetic is PAIRS else self.arithmetic  # np.add.at needs NumPy's own arrays
+        sums = adder.zeros(self.n)
+        np.add.at(sums, self.group, adder.array(self.problem.sample_weight[self.members]))
+        return self.arithmetic.array(sums)
+
+    def _signed_sum(self, alpha: Numbers, y: Array) -> Number:
+        return self.arithmetic.sum((alpha * y)[alpha != 0])[0]
+
+    def imbalance(self, alpha: Numbers) -> Number:
+        """How far α is from Σαᵢyᵢ = 0, if it has to meet that."""
+        return self.signed_sum(alpha) if self.balanced else self.zero
+
+    def signed_sum(self, alpha: Numbers) -> Number:
+        return self._signed_sum(alpha, self.y) + self.held_sum
+
+    def gather(self, alpha: Numbers) -> Numbers:
+        """The variables, from an α for each of the problem's rows in which copies share theirs by weight."""
+        if not self.problem.bounded or self.n == len(self.members):
+            return alpha[self.rows]
+        return alpha[self.rows] / self.problem.exact_costs(self.rows, self.arithmetic).mid * self.C
+
+    def scatter(self, variables: Numbers) -> Numbers:
+        """The reverse of `gather`."""
+        alpha = self.arithmetic.zeros(len(self.problem.y)) if self.held is None else self.held.copy()
+        alpha[self.rows] = variables
+        if self.problem.bounded and self.n < len(self.members):
+            alpha[self.members] = (variables / self.C)[self.group] * self.costs
         return alpha
 
-    def kernel(self, rows: Array, columns: Array) -> Array:
+    def kernel(self, rows: Array, columns: Array) -> Numbers:
         raise NotImplementedError
 
-    def lift(self, rows: Array, beta: Array) -> Array:
+    def combination(self, rows: Array, alpha: Numbers) -> Numbers:
+        """Σαᵢyᵢφ(xᵢ) over some rows. With a kernel, such a w has no coordinates, and Q·α stands for it."""
         raise NotImplementedError
 
-    def values(self, image: Array) -> Array:
+    def margins(self, w: Numbers, alpha: Numbers) -> Numbers:
+        """Q·α, which is yᵢw·φ(xᵢ) and the ridge's part."""
         raise NotImplementedError
 
-    def magnitudes(self, image: Array, beta: Array) -> Any:
-        """The size of the terms behind `values`, for each row or for all. It sets their rounding noise."""
+    def term_sizes(self, w: Numbers, alpha: Numbers) -> Any:
+        """The size of the terms behind `margins`, for each row or for all."""
         raise NotImplementedError
 
-    def hessian(self, rows: Array) -> Array:
-        H = self.kernel(rows, rows)
+    def normal(self, alpha: Numbers) -> Numbers:
+        """w = Σαᵢyᵢφ(xᵢ) over all rows, the held ones included."""
+        (support,) = alpha.nonzero()
+        w = self.combination(support, alpha[support])
+        return w if self.held is None else w + self.held_w
+
+    def gradient(self, w: Numbers, alpha: Numbers) -> Numbers:
+        """Qα − 1."""
+        spend(PIVOT_COST + 20 * self.n * self.arithmetic.cost)
+        return self.margins(w, alpha) - self.target
+
+    def objective(self, alpha: Numbers, gradient: Numbers) -> Number:
+        """The dual objective D = Σα − ½αᵀQα, over the held rows too."""
+        D = (alpha * (2 - self.target - gradient)).sum() / 2
+        if self.held is None:
+            return D
+        return to_float(D - (alpha * self.margins(self.held_w, self.zeros)).sum() / 2) + self._held_objective
+
+    @cached_property
+    def _held_objective(self) -> float:
+        model = Model(self.problem, to_floats(self.held), 0)
+        signed = model.signed_alpha(FLOAT)[0]
+        w_squared = signed @ model.products(self.problem.rows(model.support), FLOAT).value
+        if self.problem.intercept == "penalized":
+            w_squared += signed.sum() ** 2
+        return float(dual_objective(w_squared, model.alpha))
+
+    def noise(self, w: Numbers, alpha: Numbers, b: Number) -> Array:
+        """About how far rounding can have moved each row's margin."""
+        noise: Array = self.units * (self.term_sizes(w, alpha) + (1 + abs(self.arithmetic.rough(b))))
+        return noise
+
+    def is_flat(self, rows: Array, direction: Numbers, curvature: Number) -> bool:
+        """Whether the curvature along a direction is 0, apart from rounding."""
+        rough = self.arithmetic.rough
+        return bool(rough(curvature) <= self.unit * self.roots[rows].dot(abs(rough(direction))) ** 2)
+
+    def only_rises(self, direction: Numbers) -> bool:
+        """Whether no α falls along a direction, apart from rounding."""
+        direction = self.arithmetic.rough(direction)
+        return bool(min(direction.min(), 0) ** 2 <= self.unit * abs(direction).max() ** 2)
+
+    def hessian(self, rows: Array) -> Numbers:
+        """Q on some rows."""
+        y = self.y[rows]
+        Q = self.kernel(rows, rows) * (y[:, None] * y)
         if self.problem.squared:
-            H[np.diag_indices(len(rows))] += self.ridge[rows]
-        return H
+            Q[np.diag_indices(len(rows))] += self.ridge[rows]
+        return Q
 
-    def solve(self, rows: Array, right: Array) -> Array:
-        """Solve H·δ + b = r on some rows, with Σδ = s. `right` is (r, s), and the result is (δ, b).
+    @cached_property
+    def _whole(self) -> Array | None:
+        """The bordered matrix of all rows, where that is small. Taking from it is quicker than building."""
+        if self.n > WHOLE or self.arithmetic is not FLOAT:
+            return None
+        return np.asarray(self._bordered(self.hessian(np.arange(self.n)), self.y))
 
-        Where there is no balance to keep, b = 0.
-        """
-        return self.eliminate(self.hessian(rows), right)
+    def _bordered(self, Q: Numbers, y: Any) -> Numbers:
+        """[[Q, y], [yᵀ, 0]]. Where there is no balance to keep, the last row says b = 0 instead."""
+        m = len(Q)
+        M = self.arithmetic.zeros((m + 1, m + 1))
+        M[:m, :m] = Q
+        if self.balanced:
+            M[m, :m] = M[:m, m] = y
+        else:
+            M[m, m] = self.one
+        return M
 
-    def eliminate(self, H: Array, right: Array) -> Array:
-        m = len(H)
-        M = np.empty((m + 1, m + 1), H.dtype)
-        M[m] = M[:, m] = self.one if self.balanced else self.zero
-        M[:m, :m], M[m, m] = H, self.zero if self.balanced else self.one
-        solution = self.arithmetic.solve(M, right)
-        if not self.balanced:
-            solution[m] = self.zero
-        return solution
+    def column(self, rows: Array, j: int) -> tuple[Numbers, Number]:
+        """Qᵢⱼ for some rows i, followed by yⱼ if there is a balance to keep and else by 0; and Qⱼⱼ."""
+        if self._whole is not None:
+            return self._whole[j].take([*rows.tolist(), self.n]), self._whole[j, j]
+        both = np.append(rows, j)
+        column = self.kernel(both, both[-1:])[:, 0] * (self.y[both] * self.y[j])
+        own, column[-1] = column[-1] + self.ridge[j], self.y[j] if self.balanced else self.zero
+        return column, own
+
+    def solve(self, rows: Array, right: Numbers) -> Numbers:
+        """Solve Q·d + y·b = r on some rows, with y·d = s. `right` is (r, s), and the result is (d, b)."""
+        if self._whole is None:
+            return self.eliminate(self.hessian(rows), self.y[rows], right)
+        if self.balanced and len(rows) == 1:  # the balance fixes d, as in SMO, and b does the rest
+            (r, s), y, own = right.tolist(), self.y[rows[0]], self._whole[rows[0], rows[0]]
+            return np.array([y * s, y * r - own * s])
+        index = np.array([*rows.tolist(), self.n])
+        return FLOAT.solve(self._whole.take(index, 0).take(index, 1), right)
+
+    def eliminate(self, Q: Numbers, y: Any, right: Numbers) -> Numbers:
+        return self.arithmetic.solve(self._bordered(Q, y), right)
 
 
 class LinearQP(QP):
-    """w is kept on its own, since Σβx rounded can be far from the w that the margins need."""
+    """w is kept on its own, since Σαyx rounded can be far from the w that the margins need."""
 
-    def __init__(self, problem: Problem, arithmetic: Arithmetic, merge: bool = False) -> None:
-        super().__init__(problem, arithmetic, merge)
-        X = problem.rows(self.rows)
-        # A free intercept absorbs any shift. A column within a factor 2 of its first value can be
-        # shifted by that value without rounding (Sterbenz's lemma), which removes large offsets.
-        self.origin = X[0] * (self.balanced & (abs(X[:64] - X[0]).max(axis=0) < abs(X[0]) / 2))
-        if self.origin.any():
-            self.origin *= abs(X - X[0]).max(axis=0) < abs(X[0]) / 2
-            X = X - self.origin
-        if problem.intercept == "penalized":
+    def __init__(self, problem: Problem, arithmetic: Arithmetic, *arguments: Any) -> None:
+        super().__init__(problem, arithmetic, *arguments)
+        X, penalized = problem.rows(self.rows), problem.intercept == "penalized"
+        if problem.origin is not None:
+            X = X - problem.origin
+        if penalized:
             X = np.column_stack([X, np.ones(self.n)])
-        self.X = arithmetic.array(X)
-        self.roots = arithmetic.array(np.sqrt(np.einsum("ij,ij->i", X, X)).clip(max=1e300))
-        self.widths = arithmetic.array(np.maximum(X.max(axis=0), -X.min(axis=0)))
+        self.X, self.float_X = arithmetic.array(X), X
+        self.roots = arithmetic.bounds.array(np.sqrt(squared_norms(X)).clip(max=1e300))
+        self.widths = arithmetic.bounds.array(np.maximum(X.max(axis=0), -X.min(axis=0)))
+        if self.held is not None:
+            model = Model(problem, self.held, 0)
+            signed = model.signed_alpha(arithmetic)[0]
+            w = combine(problem.X, model.support, signed, [], arithmetic, problem.origin)[0].mid
+            self.held_w = np.hstack([w, self.held_sum]) if penalized else w
 
-    def kernel(self, rows: Array, columns: Array) -> Array:
+    def kernel(self, rows: Array, columns: Array) -> Numbers:
         return self.arithmetic.dot(self.X.take(rows, 0), self.X.take(columns, 0).T)
 
-    def lift(self, rows: Array, beta: Array) -> Array:
-        return self.arithmetic.dot(beta, self.X.take(rows, 0))
+    def combination(self, rows: Array, alpha: Numbers) -> Numbers:
+        return self.arithmetic.dot(alpha * self.y[rows], self.X.take(rows, 0))
 
-    def values(self, image: Array) -> Array:
-        return self.arithmetic.dot(self.X, image)
+    def margins(self, w: Numbers, alpha: Numbers) -> Numbers:
+        margins = self.y * self.arithmetic.dot(self.X, w)
+        return margins + self.ridge * alpha if self.problem.squared else margins
 
-    def magnitudes(self, image: Array, beta: Array) -> Any:
-        return self.widths.dot(abs(image))
+    def term_sizes(self, w: Numbers, alpha: Numbers) -> Any:
+        return self.widths.dot(abs(self.arithmetic.rough(w)))
 
-    def solve(self, rows: Array, right: Array) -> Array:
+    def solve(self, rows: Array, right: Numbers) -> Numbers:
         d = self.X.shape[1]
         if not self.problem.squared or len(rows) <= d + 1:
             return super().solve(rows, right)
         # Under the squared hinge any number of rows can be free, so solve for w and b instead.
-        dot, one = self.arithmetic.dot, self.one
-        Z = np.column_stack([self.X[rows], np.full(len(rows), one * self.balanced)])
+        dot, y = self.arithmetic.dot, self.y[rows]
+        Z = np.column_stack([self.X[rows] * y[:, None], y if self.balanced else 0 * y])
         scaled = Z.T / self.ridge[rows]
         M, reduced = dot(scaled, Z), dot(scaled, right[:-1])
-        M[np.diag_indices(d + (not self.balanced))] += one
-        reduced[d] -= right[-1] * self.balanced
+        M[np.diag_indices(d if self.balanced else d + 1)] += self.one
+        if self.balanced:
+            reduced[d] -= right[-1]
         wb = self.arithmetic.solve(M, reduced)
-        return np.append((right[:-1] - dot(Z, wb)) / self.ridge[rows], wb[d])
+        return np.hstack([(right[:-1] - dot(Z, wb)) / self.ridge[rows], wb[d]])
 
 
 class KernelQP(QP):
     """Kernel rows are computed when they are needed, and kept while they stay in use."""
 
-    def __init__(self, problem: Problem, arithmetic: Arithmetic, merge: bool = False) -> None:
-        super().__init__(problem, arithmetic, merge)
-        self.block = problem.gram(problem.rows(self.rows), self.rows, arithmetic).block
-        self.offset = self.zero + (problem.intercept == "penalized")
-        self.roots = arithmetic.array(np.sqrt(problem.diagonal[self.rows] + float(self.offset)))
-        self.whole = self.block(slice(None), slice(None)) + self.offset if self.n <= SMALL else None
-        entry = 512 if arithmetic.dtype is object else self.y.itemsize
-        self.cache = np.empty((min(self.n, max(1, CACHE_BYTES // (entry * self.n))), self.n), self.y.dtype)
-        self.owner = np.full(len(self.cache), -1)  # the row that each line of the cache holds
-        self.line = np.zeros(self.n, int)  # where each row was last put
-        self.pace = 0.0  # the steps that conjugate gradients last took to shrink ‖residual‖² e-fold
+    def __init__(self, problem: Problem, arithmetic: Arithmetic, *arguments: Any) -> None:
+        super().__init__(problem, arithmetic, *arguments)
+        Z, bounds = problem.rows(self.rows), arithmetic.bounds
+        self.offset = int(problem.intercept == "penalized")
+        self.K = KernelRows(
+            problem.gram(Z, self.rows, arithmetic).block, self.n, arithmetic, problem.entry_cost(arithmetic)
+        )
+        roots = np.sqrt(problem.diagonal + self.offset)
+        self.roots, self.held_size = bounds.array(roots[self.rows]), 0
+        self.slowness = 0.0  # the steps that conjugate gradients last took to shrink ‖residual‖² e-fold
+        if self.held is not None:
+            products = Model(problem, self.held, 0).products(Z, arithmetic).value
+            self.held_w = self.y * (products + self.offset * self.held_sum)
+            self.held_size = bounds.array(roots) @ arithmetic.rough(self.held)
 
-    def kernel(self, rows: Array, columns: Array) -> Array:
-        if self.whole is not None:
-            return np.asarray(self.whole.take(rows, 0).take(columns, 1))
-        K = self.block(rows, columns)
+    def kernel(self, rows: Array, columns: Array) -> Numbers:
+        K = self.K.block(rows, columns)
         return K + self.offset if self.offset else K
 
-    def lift(self, rows: Array, beta: Array) -> Array:
-        if self.whole is not None:
-            return self.arithmetic.dot(beta, self.whole.take(rows, 0))
-        size = len(self.cache)
-        if len(rows) > size:
-            return np.asarray(self.lift(rows[:size], beta[:size]) + self.lift(rows[size:], beta[size:]))
-        lines = self._load(rows)
-        weights = np.full(lines.max(initial=-1) + 1, self.zero)
-        weights[lines] = beta
-        return np.asarray(self.arithmetic.dot(weights, self.cache[: len(weights)]) + self.offset * beta.sum())
+    def expand(self, rows: Array, signed: Numbers) -> Numbers:
+        """Σ signedᵢ·Kᵢ over some rows."""
+        products = self.K.weighted_sum(rows, signed)
+        return products + signed.sum() if self.offset else products
 
-    def _load(self, rows: Array) -> Array:
-        """The cache's lines for these rows. Missing rows overwrite the first lines that hold others."""
-        held = self.owner[self.line[rows]] == rows
-        (spare,) = np.nonzero(np.bincount(self.line[rows[held]], minlength=len(rows)) == 0)
-        new = rows[~held]
-        self.line[new], self.owner[spare[: len(new)]] = spare[: len(new)], new
-        for i in range(0, len(new), BATCH):
-            self.cache[self.line[new[i : i + BATCH]]] = self.block(new[i : i + BATCH], slice(None))
-        return np.asarray(self.line[rows])
+    def combination(self, rows: Array, alpha: Numbers) -> Numbers:
+        if self._whole is not None:
+            return alpha.dot(self._whole.take(rows, 0))[:-1]
+        margins = self.y * self.expand(rows, alpha * self.y[rows])
+        if self.problem.squared:
+            margins[rows] += self.ridge[rows] * alpha
+        return margins
 
-    def values(self, image: Array) -> Array:
-        return image
+    def margins(self, w: Numbers, alpha: Numbers) -> Numbers:
+        return w
 
-    def magnitudes(self, image: Array, beta: Array) -> Any:
-        return self.roots * self.roots.dot(abs(beta))
+    def term_sizes(self, w: Numbers, alpha: Numbers) -> Any:
+        return self.roots * (self.roots.dot(self.arithmetic.rough(alpha)) + self.held_size)
 
 
-class Matrices(NamedTuple):
+class QPMatrices(NamedTuple):
     """Minimise ½αᵀQα + pᵀα subject to A·α = 0 and lower ≤ α ≤ upper."""
 
     Q: Array
@@ -205,7 +309,7 @@ class Matrices(NamedTuple):
     upper: Array
 
 
-def qp_matrices(problem: Problem) -> Matrices:
+def qp_matrices(problem: Problem) -> QPMatrices:
     """The dual as dense matrices, for a general QP solver. Its minimum is minus the SVM's objective."""
     n, rows = len(problem.y), problem.active
     if n > MAX_GRAM_ROWS:
@@ -214,7 +318,7 @@ def qp_matrices(problem: Problem) -> Matrices:
         )
     Q, upper = np.zeros((n, n)), np.zeros(n)
     with np.errstate(all="ignore"):
-        qp = KernelQP(problem, Arithmetic(math.inf))
-        Q[np.ix_(rows, rows)] = qp.y[:, None] * qp.hessian(np.arange(qp.n)) * qp.y
-    upper[rows] = qp.hi - qp.lo
-    return Matrices(Q, -np.ones(n), np.tile(problem.y, (int(qp.balanced), 1)), np.zeros(n), upper)
+        qp = KernelQP(problem, FLOAT, rows)
+        Q[np.ix_(rows, rows)] = qp.hessian(np.arange(qp.n))
+    upper[rows] = qp.C
+    return QPMatrices(Q, -np.ones(n), np.tile(problem.y, (int(qp.balanced), 1)), np.zeros(n), upper)

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import inputs
-from .arithmetic import Array, Number, to_float, to_floats
+from ._numbers.arithmetic import Array, to_float, to_floats
 from .formulas import hinge_loss
 from .model import Model
 from .problem import Problem
@@ -35,7 +37,7 @@ class ExactAnswer(NamedTuple):
     """The optimum in fractions. `w` is None unless the kernel is linear."""
 
     alpha: tuple[Fraction, ...]
-    w: tuple[Fraction, ...] | None
+    w: tuple[Fraction, ...] | Any
     b: Fraction
     objective: Fraction
 
@@ -54,28 +56,34 @@ class Solution:
     `w` and `b` are its numbers rounded to float64.
     """
 
-    model: Model
+    found: Model
     b_interval: tuple[float, float]  # the lowest and highest optimal b
     report: Report
-    exact: ExactAnswer | None = None
+    exact: ExactAnswer | Any = None  # None unless it was asked for
+    error_bound: float = math.inf  # proved, for `b_interval` and the training rows' f, over max(1, |value|)
+
+    @cached_property
+    def model(self) -> Model:
+        return self.found.plain()
 
     @property
     def problem(self) -> Problem:
-        return self.model.problem
+        return self.found.problem
 
     @property
     def alpha(self) -> Array:
-        alpha, costs = to_floats(self.model.alpha), self.problem.costs
+        alpha, costs = to_floats(self.found.alpha), self.problem.costs
         # C·weight is rounded too, so a row at its bound can come out an ulp to either side of it.
         return alpha if self.problem.squared else np.where(alpha < costs * (1 - 2.0**-51), alpha, costs)
 
     @property
-    def w(self) -> Array | None:
-        return None if self.model.w is None else to_floats(self.model.w)
+    def w(self) -> Array | Any:
+        """None unless the kernel is linear."""
+        return None if self.found.w is None else to_floats(self.found.w)
 
     @property
     def b(self) -> float:
-        return to_float(self.model.b)
+        return to_float(self.found.b)
 
     @property
     def objective(self) -> float:
@@ -90,7 +98,7 @@ class Solution:
     def margins(self) -> Array:
         """yᵢf(xᵢ) for each training row."""
         problem = self.problem
-        return np.asarray(problem.y * self.model.decisions(problem.rows(np.arange(len(problem.y)))))
+        return np.asarray(problem.y * self.found.decisions(problem.rows(np.arange(len(problem.y)))))
 
     @property
     def slack(self) -> Array:
@@ -117,7 +125,7 @@ class Solution:
         X, width = inputs.matrix(X, "X"), self.problem.X.shape[1]
         if X.shape[1] != width:
             raise ValueError(f"X has {X.shape[1]} columns (features), but the problem's X has {width}")
-        return self.model.decisions(self.problem.new_rows(X))
+        return self.found.decisions(self.problem.new_rows(X))
 
     def predict(self, X: Any) -> Array:
         """The user's label for each row of X: the lesser one at f = 0."""
@@ -142,29 +150,9 @@ class Solution:
             "b": f"{self.b:.6g}{others}",
             "margin": f"{self.margin:.6g}",
             "support vectors": f"{len(self.support)} of {len(self.alpha)}" + f", {bound} at C" * bool(bound),
+            "accuracy": f"proved only to {self.error_bound:.1e}"
+            if 1e-6 < self.error_bound < math.inf
+            else "",
             "KKT check": f"{'passes' if self.report else 'does not pass'} at {self.report.tol:g}",
         }
         return "\n".join([f"Solution of {self.problem}", *(f"  {k:17}{v}" for k, v in lines.items() if v)])
-
-
-def best_intercepts(problem: Problem, t: Array) -> tuple[Number, Number]:
-    """The lowest and highest free b that minimise the hinge loss for a fixed w.
-
-    tᵢ = yᵢ − w·φ(xᵢ) is the b that puts row i on the margin, for each row of positive weight. The
-    loss has slope Σ(Cᵢ where tᵢ < b) − Σ(Cᵢ where yᵢ = +1), so the ends are weighted quantiles of t.
-    The hard margin has one b: midway between the classes.
-    """
-    positive = problem.y[problem.active] > 0
-    if problem.hard:
-        b = (t[positive].max() + t[~positive].min()) / 2
-        return b, b
-    if problem.sample_weight is None:
-        k = np.count_nonzero(positive)
-        lowest, highest = np.partition(t, (k - 1, k))[k - 1 : k + 1]
-        return lowest, highest
-    # A tie between the two sums is what makes an interval, so add the weights as exact integers.
-    mantissa, exponent = np.frexp(problem.sample_weight[problem.active])
-    whole = (mantissa * 2**53).astype(np.int64).astype(object) << (exponent - exponent.min()).astype(object)
-    order = np.argsort(t)
-    slope = np.cumsum(whole[order]) - whole[positive].sum()
-    return t[order[np.argmax(slope >= 0)]], t[order[np.argmax(slope > 0)]]

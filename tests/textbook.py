@@ -2,9 +2,11 @@
 
 import decimal
 import functools
+import math
 from collections import Counter
 from decimal import Decimal
 from fractions import Fraction
+from unittest import mock
 
 import numpy as np
 from hypothesis import note, reject, settings
@@ -153,13 +155,44 @@ def solve(problem, **options):
         assert_witness(problem, error.witness)
         OUTCOMES[group, "not separable"] += 1
         reject()
-    except NotConverged:
-        if problem.linear and small:
-            raise
+    except NotConverged as error:
+        assert_separated_only_by_rounding(problem, error)
         OUTCOMES[group, "refused"] += 1
         reject()
     OUTCOMES[group, "solved"] += 1
+    assert_proved(solution)
     return solution
+
+
+@precisely
+def assert_separated_only_by_rounding(problem, error):
+    """The one refusal that a drawn problem may get: a change of K by its rounding would close the margin."""
+    if not (problem.hard and problem.K is not None and "only by the Gram matrix's rounding" in error.hint):
+        raise error
+    point = Point.of(error.solution)
+    assert abs(point.P - point.D) <= GAP_TOL * point.P
+    single = np.array_equal(problem.K, problem.K.astype(np.float32))
+    terms = decimals(np.sqrt(problem.K.diagonal())) @ point.alpha
+    assert Decimal(2) ** (-24 if single else -48) * terms**2 > point.w_squared * Decimal("0.999")
+
+
+@precisely
+def reference(problem):
+    """The optimum, with its decision values good to 1e-9 on the strength of this file's arithmetic alone.
+
+    The solver, asked for far more digits than it promises, only proposes it. The gap here proves w, and
+    then b lies between the bounds that a free intercept has under the hinge loss.
+    """
+    with (
+        mock.patch("refsvm._proof.promise.F_TOL", 1e-20),
+        mock.patch("refsvm.search.ALWAYS_PROVED", math.inf),
+    ):
+        point = Point.of(solve_dual(problem))
+    assert 2 * abs(point.P - point.D) * Decimal(problem.diagonal.max()) <= Decimal("1e-20")
+    assert problem.intercept == "free" and problem.bounded and problem.sample_weight is None
+    on_margin, positives = np.sort(point.y - point.g), np.count_nonzero(point.y > 0)
+    assert abs(on_margin[positives - 1 : positives + 1].sum() / 2 - point.b) <= Decimal("1e-10")
+    return point
 
 
 def assert_witness(problem, witness):
@@ -177,6 +210,14 @@ def assert_witness(problem, witness):
         assert all((weights * y)[(row == problem.X).all(axis=1)].sum() == 0 for row in problem.X)
     else:
         assert (weights * y) @ expand(problem, weights * y, fractions) == 0
+
+
+def assert_proved(solution):
+    """The solution states the accuracy that is promised. Other tests hold what it states to the truth."""
+    problem, radius = solution.problem, solution.report.w_radius
+    assert solution.error_bound <= F_TOL
+    if problem.linear and not radius <= float(W_TOL) * math.hypot(*solution.w):
+        assert radius * math.sqrt(problem.diagonal.max()) <= W_TOL
 
 
 def take(problem, rows, **changes):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arithmetic import Array
+from .._numbers.arithmetic import Array
 from ..inputs import MAX_ENTRIES
 from .files import FilePath, numbered_lines
 

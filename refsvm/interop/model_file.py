@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arithmetic import Array
+from .._numbers.arithmetic import Array
 from ..kernels import RBF, Linear, Polynomial, Precomputed
 from ..problem import Problem
 from ..solution import Solution
@@ -150,7 +150,7 @@ def write_model(path: FilePath, solution: Solution, *, base: int = 1) -> None:
     header = {
         "svm_type": "c_svc",
         "kernel_type": name,
-        **asdict(problem.kernel),  # type: ignore[arg-type]
+        **asdict(problem.kernel),
         "nr_class": 2,
         "total_sv": len(rows),
         "rho": 0.0 - solution.b,

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import inspect
-import math
 from typing import Any
 
 import numpy as np
 
 from .. import inputs
-from ..arithmetic import Array
-from ..kernels import RBF, Linear, Polynomial, Precomputed
-from ..problem import Kernel, Problem
+from ..problem import Intercept, Problem
+from ..svc_parameters import dense, require, svc_problem, with_class_weights
 from ..testing import Answer
 
 
@@ -57,12 +55,12 @@ def _svc(fitted: Any, problem: Problem, X: Any) -> tuple[Problem, Answer]:
 def _linear_svc(fitted: Any, problem: Problem, X: Any) -> tuple[Problem, Answer]:
     from sklearn.utils import compute_class_weight
 
-    _require(fitted, penalty=["l2"], multi_class=["ovr"])
+    require(fitted, penalty=["l2"], multi_class=["ovr"])
     # LinearSVC's "balanced" counts sample weights in the versions in which this function can.
     weighted = "sample_weight" in inspect.signature(compute_class_weight).parameters
-    problem = _with_class_weights(fitted, problem, weighted).replace(C=fitted.C, loss=fitted.loss)
+    problem = with_class_weights(fitted, problem, weighted).replace(C=fitted.C, loss=fitted.loss)
     w, b, scale = dense(fitted.coef_)[0], np.ravel(fitted.intercept_)[0], fitted.intercept_scaling
-    intercept = "penalized" if fitted.fit_intercept and scale == 1 else "none"
+    intercept: Intercept = "penalized" if fitted.fit_intercept and scale == 1 else "none"
     if fitted.fit_intercept and scale != 1:  # the penalty is ½(b/scale)²: b/scale weighs a constant feature
         problem = problem.replace(X=np.column_stack([problem.X, np.full(len(problem.y), scale)]))
         w, b = np.append(w, b / scale), 0.0
@@ -70,66 +68,10 @@ def _linear_svc(fitted: Any, problem: Problem, X: Any) -> tuple[Problem, Answer]
 
 
 def _sgd(fitted: Any, problem: Problem, X: Any) -> tuple[Problem, Answer]:
-    _require(fitted, loss=["hinge", "squared_hinge"], penalty=["l2"], early_stopping=[False])
+    require(fitted, loss=["hinge", "squared_hinge"], penalty=["l2"], early_stopping=[False])
     # It minimises the mean loss + alpha·½‖w‖².
     C = 1 / (inputs.positive_number(fitted.alpha, "alpha") * len(problem.y))
-    intercept = "free" if fitted.fit_intercept else "none"
-    problem = _with_class_weights(fitted, problem).replace(C=C, loss=fitted.loss, intercept=intercept)
+    intercept: Intercept = "free" if fitted.fit_intercept else "none"
+    problem = with_class_weights(fitted, problem).replace(C=C, loss=fitted.loss, intercept=intercept)
     w, b = dense(fitted.coef_)[0], fitted.intercept_[0]
     return problem, Answer(b=b, w=w, decision=fitted.decision_function(X))
-
-
-def _require(fitted: Any, **allowed: list[Any]) -> None:
-    for name, values in allowed.items():
-        if (value := getattr(fitted, name)) not in values:
-            note = " (an L1 penalty)" * (value in ("l1", "elasticnet"))
-            raise ValueError(
-                f"{type(fitted).__name__} with {name}={value!r}{note} cannot be judged: "
-                f"{name} must be {' or '.join(map(repr, values))}"
-            )
-
-
-def svc_problem(estimator: Any, data: Problem) -> Problem:
-    """The problem that an `SVC`'s parameters set on the given rows, labels and sample weights."""
-    return _with_class_weights(estimator, data).replace(C=estimator.C, kernel=_kernel(estimator, data.X))
-
-
-def _kernel(estimator: Any, X: Array) -> Kernel:
-    kernel: Kernel = estimator.kernel
-    if callable(kernel):
-        return kernel
-    _require(estimator, kernel=["linear", "poly", "rbf", "precomputed"])
-    if estimator.kernel in ("linear", "precomputed"):
-        return Linear() if estimator.kernel == "linear" else Precomputed()
-    gamma = estimator.gamma
-    if isinstance(gamma, str):
-        _require(estimator, gamma=["scale", "auto"])
-        variance = X.var() if gamma == "scale" else 1.0
-        gamma = 1 / (X.shape[1] * variance) if variance else 1.0
-    return RBF(gamma) if estimator.kernel == "rbf" else Polynomial(estimator.degree, gamma, estimator.coef0)
-
-
-def class_weights(estimator: Any, data: Problem, weighted: bool = False) -> Array:
-    """The factor on C for each class. `weighted` makes "balanced" count sample weights, and not rows."""
-    from sklearn.utils import compute_class_weight
-
-    counts = {"sample_weight": data.sample_weight} if weighted else {}
-    return np.asarray(
-        compute_class_weight(estimator.class_weight, classes=data.classes, y=data.label(data.y), **counts)
-    )
-
-
-def _with_class_weights(estimator: Any, data: Problem, weighted: bool = False) -> Problem:
-    if estimator.class_weight is None:
-        return data
-    factors = class_weights(estimator, data, weighted)[(data.y > 0).astype(int)]
-    return data.replace(sample_weight=factors * (1 if data.sample_weight is None else data.sample_weight))
-
-
-def dense(X: Any) -> Any:
-    """A sparse matrix as an array. Anything else is returned as it is."""
-    if not hasattr(X, "toarray"):
-        return X
-    if math.prod(X.shape) > inputs.MAX_ENTRIES:
-        raise ValueError(f"X has shape {X.shape}, past the limit of {inputs.MAX_ENTRIES:,} dense entries")
-    return X.toarray()

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import inputs
-from ..arithmetic import Array
+from .._numbers.arithmetic import Array
 from ..kernels import RBF, Linear, Polynomial, Precomputed
 from ..model import Model
 from ..problem import Problem

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import inputs
-from ..arithmetic import Array, to_floats
+from .._numbers.arithmetic import Array, to_floats
 from ..problem import Problem
 
 Parts = dict[str, Array]  # the parts of an answer that were given, each as a vector of floats
@@ -53,9 +53,7 @@ def judgeable(parts: Parts) -> bool:
 
 
 def _vector(values: Any, name: str, size: int) -> Array:
-    array = inputs.real_array(values, name)
-    if array.size != size or max(array.shape, default=1) != size:
-        raise ValueError(f"{name} must hold {size} value{'s' * (size > 1)}, but has shape {array.shape}")
+    array = inputs.vector(values, name, size)
     with np.errstate(all="ignore"):
         vector = array.flatten() if array.dtype == np.float32 else to_floats(array).flatten()
     if not np.isfinite(vector).all():

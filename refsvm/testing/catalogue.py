@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arithmetic import Array
+from .._numbers.arithmetic import Array
 from ..kernels import RBF, Linear, Polynomial
-from ..problem import Problem
+from ..problem import Intercept, Loss, Problem
 
 KERNELS = {"linear": Linear(), "poly": Polynomial(2, 0.25, 2.0), "rbf": RBF(0.25)}
 HARD = math.inf
@@ -45,8 +45,8 @@ def cases(
     kernels: Iterable[str] = ("linear",),
     hard_margin: bool = False,
     weights: bool = False,
-    intercept: str = "free",
-    loss: str = "hinge",
+    intercept: Intercept = "free",
+    loss: Loss = "hinge",
 ) -> list[Case]:
     """The cases of one tier, for a solver that supports what is declared.
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from fractions import Fraction
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arithmetic import Arithmetic, Array, exact_dot, ladder, to_float
+from .._numbers.arithmetic import FLOAT, Array, ladder, to_float
+from .._numbers.budget import OutOfBudget, budget_for
+from ..intercept import moved_intercept
 from ..model import Model
 from ..model import ulp as model_ulp
 from .answer import Parts
@@ -37,7 +38,7 @@ class Claim:
         self.size = optimum.size(tol)
         self.parts = {name: values.astype(float) for name, values in parts.items()}
         self.eps = {name: float(np.finfo(values.dtype).eps) for name, values in parts.items()}
-        self.ulps = {name: model_ulp(values, Arithmetic(math.inf)) for name, values in parts.items()}
+        self.ulps = {name: model_ulp(values, FLOAT) for name, values in parts.items()}
         if "alpha" in parts:
             # Σαy = 0 ties each α to the others, so a small one carries the rounding of the largest.
             size = abs(self.parts["alpha"])
@@ -61,7 +62,7 @@ class Claim:
             w, ulp = w + (alpha @ problem.y) * origin, ulp + self.ulps["alpha"].sum() * abs(origin)
             return self._affine("alpha", w, ulp, self.alpha_distance)
         rows = problem.rows(np.arange(len(alpha)))
-        f, error, allowance = Model(problem, alpha, self.b).values(rows, Arithmetic(math.inf))
+        f, error, allowance = Model(problem, alpha, self.b).values(rows, FLOAT)
         blur = error + allowance * (SUM_ULPS + self.eps["alpha"] / EPS)
         return self.classifier("alpha", f, self.alpha_distance, blur, self.b_ulp)
 
@@ -83,12 +84,15 @@ class Claim:
         rounding = float(self.ulps["alpha"] @ np.sqrt(problem.diagonal))
         negligible = max(self.tol * self.size * self.size / 1000, rounding * rounding)
         for arithmetic in ladder(problem.rational):
-            with arithmetic.active():
-                beta, h = delta.beta(arithmetic).value, delta.values(problem.rows(delta.support), arithmetic)
-                square, error = to_float((beta * h.value).sum()), to_float((abs(beta) * h.error).sum())
-            if error <= max(square / 1e6, negligible):
-                break
-        return float(less(math.sqrt(abs(square)), rounding))
+            with arithmetic.active(), budget_for(problem.X.size):
+                signed, h = (
+                    delta.signed_alpha(arithmetic)[0],
+                    delta.products(problem.rows(delta.support), arithmetic),
+                )
+                square = to_float((signed * h.value).sum())
+                if to_float(abs(arithmetic.rough(signed)) @ h.error) <= max(square / 1e6, negligible):
+                    return float(less(math.sqrt(abs(square)), rounding))
+        raise OutOfBudget
 
     @cached_property
     def f_ulp(self) -> Array:
@@ -110,7 +114,7 @@ class Claim:
         origin = self.optimum.origin
         X, shared = self.problem.X - origin, math.nan
         if np.isfinite(w).all():
-            shared = to_float(exact_dot(w, origin) + Fraction(self.b))
+            shared = to_float(moved_intercept(self.b, w, origin))
         blur = abs(X) @ (ulp + 2 * EPS * abs(w)) + EPS * abs(shared)
         return self.classifier(source, X @ w + shared, distance, blur, float(abs(origin) @ ulp) + self.b_ulp)
 

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arithmetic import Array
+from .._numbers.arithmetic import Array
 from .answer import Parts
 from .claim import EPS, SUM_ULPS, Claim, Classifier, less
-from .objective import best_shift, excess, row_gaps
+from .objective import best_shift, excess, total_gap
 from .optimum import Optimum, length
 
 
@@ -116,7 +116,7 @@ def _dual(claim: Claim) -> Iterator[Finding]:
     elif problem.intercept == "penalized":
         distance = math.hypot(distance, less(imbalance - optimum.b, ulp.sum()))
     clipped = np.where(abs(alpha - optimum.alpha) <= ulp, optimum.alpha, clipped)
-    below = (distance * distance / 2 + row_gaps(problem, clipped, optimum.shortfall)) / optimum.objective
+    below = (distance * distance / 2 + total_gap(problem, clipped, optimum.shortfall)) / optimum.objective
     if outside[i] <= claim.tol:  # D means nothing outside the box
         yield Finding("dual", abs(below), f"the dual objective is {percent(below)} below the optimum")
     # Σα = P* + ½‖w*‖² is unique too. The checks above imply this one, unless α is too coarse to give w.

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arithmetic import Arithmetic, OutOfBudget
+from .._numbers.arithmetic import FLOAT
+from .._numbers.budget import OutOfBudget
 from .answer import Parts, judgeable
 from .comparison import Comparison, percent
 from .neighbours import neighbours, solved, violation
@@ -150,7 +151,7 @@ def _single_precision(found: Comparison, parts: Parts) -> bool:
     if "alpha" not in parts or len(problem.y) > GRAM_ROWS:
         return False
     rows = np.arange(len(problem.y))
-    K = problem.gram(problem.rows(rows), rows, Arithmetic(math.inf)).block(slice(None), slice(None))
+    K = problem.gram(problem.rows(rows), rows, FLOAT).block(slice(None), slice(None))
     alpha = found.claim.parts["alpha"]
     single, true = (violation(problem, alpha, M @ (alpha * problem.y)) for M in (K.astype(np.float32), K))
     return single <= LOOSEST and true > CLEARLY * single and _alpha_fails(found, parts)

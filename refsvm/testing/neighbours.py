@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arithmetic import Arithmetic, Array, OutOfBudget
+from .._numbers.arithmetic import FLOAT, Array
+from .._numbers.budget import OutOfBudget
 from ..errors import NotConverged
 from ..formulas import hinge_loss
 from ..kernels import RBF, Formula, Linear, Polynomial
@@ -18,7 +19,7 @@ from ..model import Model
 from ..problem import Problem
 from .answer import Parts
 from .claim import less
-from .objective import best_shift, row_gaps
+from .objective import best_shift, total_gap
 from .optimum import Optimum, length
 
 SEARCH_ROWS = 500  # the most rows for which gamma is searched for, as that takes over 100 Gram matrices
@@ -78,7 +79,7 @@ def _plausible(problem: Problem, alpha: Array) -> bool:
     """Whether α's own duality gap is small. That is far cheaper to learn than the optimum."""
     b = float(alpha @ problem.y) if problem.intercept == "penalized" else 0.0
     rows = problem.rows(np.arange(len(alpha)))
-    f, error, allowance = Model(problem, alpha, b).values(rows, Arithmetic(math.inf))
+    f, error, allowance = Model(problem, alpha, b).values(rows, FLOAT)
     shortfall = 1 - problem.y * f
     if problem.intercept == "free":
         shortfall -= problem.y * best_shift(problem, shortfall, b)
@@ -86,7 +87,7 @@ def _plausible(problem: Problem, alpha: Array) -> bool:
     if problem.hard:
         return bool(shortfall[problem.active].max() <= PLAUSIBLE)
     boxed = alpha if problem.squared else np.minimum(alpha, problem.costs)
-    return bool(row_gaps(problem, boxed, shortfall) + (alpha - boxed).sum() <= PLAUSIBLE * alpha.sum())
+    return bool(total_gap(problem, boxed, shortfall) + (alpha - boxed).sum() <= PLAUSIBLE * alpha.sum())
 
 
 def _formulations(problem: Problem) -> Iterator[Neighbour]:
@@ -155,12 +156,12 @@ def _beyond(optimum: Optimum, parts: Parts) -> bool:
     if optimum.w is not None and "w" in parts:
         return length(parts["w"]) > optimum.norm
     theirs, ours = hinge_loss(problem.y * np.array([parts["decision"], optimum.f])) ** (1 + problem.squared)
-    return bool(problem.weights(Arithmetic(math.inf)) @ (theirs - ours) < 0)
+    return bool(problem.weights @ (theirs - ours) < 0)
 
 
 def _cap(problem: Problem, alpha: Array) -> float:
     """The least C whose box holds α."""
-    return float((alpha[problem.active] / problem.weights(Arithmetic(math.inf))[problem.active]).max())
+    return float((alpha[problem.active] / problem.weights[problem.active]).max())
 
 
 def _fitted_cost(optimum: Optimum, parts: Parts) -> float | None:
@@ -184,7 +185,7 @@ def _fitted_scale(problem: Problem, alpha: Array) -> Iterator[Neighbour]:
     @cache
     def misfit(factor: float) -> float:
         X = problem.X * factor
-        K = kernel.gram(X, X, Arithmetic(math.inf)).block(slice(None), slice(None))
+        K = kernel.gram(X, X, FLOAT).block(slice(None), slice(None))
         return float(np.nan_to_num(violation(problem, alpha, K @ (alpha * problem.y)), nan=math.inf))
 
     def refined(factor: float) -> float:

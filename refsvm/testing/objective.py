@@ -14,23 +14,20 @@ import math
 
 import numpy as np
 
-from ..arithmetic import Array
+from .._numbers.arithmetic import Array
+from ..intercept import best_intercepts
+from ..kkt import row_gaps
 from ..problem import Problem
-from ..solution import best_intercepts
 from .optimum import Optimum
 
 HALVINGS = 100  # they narrow a bracket to 1e-30 of its width
 
 
-def row_gaps(problem: Problem, alpha: Array, shortfall: Array) -> float:
+def total_gap(problem: Problem, alpha: Array, shortfall: Array) -> float:
     """The sum of the rows' shares of P − D."""
-    C, alpha, s = (values[problem.active] for values in (problem.costs, alpha, shortfall))
-    short, over = np.maximum(s, 0), np.maximum(-s, 0)
-    if problem.hard:
-        return float(-alpha @ s)
-    if problem.squared:
-        return float(C @ (short - alpha / (2 * C)) ** 2 + alpha @ over)
-    return float((C - alpha) @ short + alpha @ over)
+    C, alpha, surplus = (values[problem.active] for values in (problem.costs, alpha, -shortfall))
+    # A row that breaks the hard margin lowers the Lagrangian, so there the sign is kept.
+    return float(alpha @ surplus if problem.hard else row_gaps(problem, alpha, C, surplus).sum())
 
 
 def excess(optimum: Optimum, shortfall: Array, distance: float, b: float) -> tuple[float, float]:
@@ -41,7 +38,7 @@ def excess(optimum: Optimum, shortfall: Array, distance: float, b: float) -> tup
     problem = optimum.problem
     if problem.intercept == "penalized":
         distance = math.hypot(distance, b - optimum.b)
-    above = (distance * distance / 2 + row_gaps(problem, optimum.alpha, shortfall)) / optimum.objective
+    above = (distance * distance / 2 + total_gap(problem, optimum.alpha, shortfall)) / optimum.objective
     if not problem.hard:
         return above, 0.0
     broken = max(float(shortfall[problem.active].max()), 0.0)

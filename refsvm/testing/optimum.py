@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arithmetic import Arithmetic, Array
+from .._numbers.arithmetic import FLOAT, Array
 from ..dual import solve_dual
 from ..errors import NotConverged
 from ..kkt import certify
@@ -25,7 +25,7 @@ class Optimum:
 
     def __init__(self, problem: Problem) -> None:
         solution = solve_dual(problem)
-        report = certify(replace(solution.model, problem=problem), WITNESS_TOL)
+        report = certify(replace(solution.found, problem=problem), WITNESS_TOL)
         if not report:
             raise NotConverged("the checker refused refsvm's own answer", replace(solution, report=report))
         self.problem, self.objective = problem, report.objective
@@ -33,7 +33,7 @@ class Optimum:
         self.b_interval = solution.b_interval
         # C multiplies any error in these. With a w, nearly all of float64's digits are cheap to get.
         margins = (
-            problem.y * solution.model.decisions(problem.X, 1e-15) if problem.linear else solution.margins
+            problem.y * solution.found.decisions(problem.X, 1e-15) if problem.linear else solution.margins
         )
         self.shortfall = _complementary(problem, self.alpha, 1 - margins)  # sᵢ = 1 − yᵢf(xᵢ)
         tiny = abs(margins) < 0.5  # these would lose their digits in 1 − s
@@ -80,5 +80,5 @@ def _centre(problem: Problem) -> tuple[Array, Array]:
         return origin, np.linalg.norm(problem.X - origin, axis=1)
     rows, first = np.arange(len(problem.y)), problem.active[0]
     one_row = Model(problem, problem.y * (rows == first), 0.0)
-    K = one_row.values(problem.rows(rows), Arithmetic(math.inf)).value
+    K = one_row.values(problem.rows(rows), FLOAT).value
     return problem.X[first], np.sqrt(np.maximum(problem.diagonal - 2 * K + problem.diagonal[first], 0))

@@ -11,7 +11,7 @@ from functools import partial
 from textwrap import indent
 
 from .. import inputs
-from ..problem import Problem
+from ..problem import Intercept, Loss, Problem
 from .answer import Answer
 from .catalogue import Case, all_names, cases
 from .deadline import Overdue, call_within
@@ -84,8 +84,8 @@ def check_solver(
     kernels: Iterable[str] = ("linear",),
     hard_margin: bool = False,
     weights: bool = False,
-    intercept: str = "free",
-    loss: str = "hinge",
+    intercept: Intercept = "free",
+    loss: Loss = "hinge",
     expected_failures: Mapping[str, str] | None = None,
     shrink: bool = True,
     timeout: float | None = 30.0,

@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 from hypothesis import strategies as st
 
-from ..arithmetic import Array
+from .._numbers.arithmetic import Array
 from ..kernels import RBF, Linear, Polynomial, Precomputed
-from ..problem import Kernel, Problem
+from ..problem import Intercept, Kernel, Loss, Problem
 
 KERNELS = ("linear", "poly", "rbf", "precomputed", "callable")
 SHAPES = ("lattice", "cloud", "duplicates", "near_duplicates", "low_rank", "wide", "outlier", "constant")
@@ -83,8 +83,8 @@ def problems(
     kernels: Sequence[str] = KERNELS,
     hard_margin: bool | None = None,
     weights: bool = True,
-    intercepts: Sequence[str] = ("free", "free", "none", "penalized"),
-    losses: Sequence[str] = ("hinge", "hinge", "squared_hinge"),
+    intercepts: Sequence[Intercept] = ("free", "free", "none", "penalized"),
+    losses: Sequence[Loss] = ("hinge", "hinge", "squared_hinge"),
     min_rows: int = 2,
     max_rows: int = 40,
     max_features: int = 5,

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 from .. import inputs
-from ..arithmetic import OutOfBudget
+from .._numbers.budget import OutOfBudget
 from ..errors import NotConverged, NotSeparable
 from ..problem import Problem, require_problem
 from .answer import Answer, Parts, judgeable, read

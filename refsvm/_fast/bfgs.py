@@ -1,0 +1,92 @@
+"""Gradient steps with no learning rate: BFGS directions, and a line search."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .._numbers.arithmetic import Array
+
+if TYPE_CHECKING:
+    from ..primal import SmoothedHinge
+
+STEPS = 50  # gradient steps in a pass
+
+
+def minimise(objective: SmoothedHinge, passes: int) -> int:
+    """Move the objective's v downhill, for at most this many passes. Returns how many it took."""
+    for taken in range(1, passes):
+        if _descend(objective):
+            return taken
+    _descend(objective)
+    return passes
+
+
+def _descend(objective: SmoothedHinge) -> bool:
+    """One pass, from a fresh scaling. Says whether the minimum is near enough."""
+    ramp = np.flatnonzero((objective.u > 0) & (objective.u < objective.cap))
+    J = _scaling(objective.Z, objective.penalty, objective.sigma, ramp)
+    scaled = objective.gradient() @ J
+    for _ in range(STEPS):
+        direction, fall = -(J @ scaled), scaled @ scaled
+        if not fall > 0:
+            return True
+        rise = objective.Z @ direction
+        t = _line_search(objective, fall, (objective.penalty * direction) @ direction, rise)
+        objective.move(t * direction, t * rise)
+        gradient = objective.gradient()
+        new, moved = gradient @ J, objective.p - objective.alpha
+        # The round is over once little is left to gain, beside how far α has moved.
+        if not new @ new > 0.01 * (moved / objective.sigma) @ moved + 1e-30 * objective.p.sum():
+            return True
+        # The BFGS update of the inverse Hessian JJᵀ, made on J so that it stays positive definite.
+        change = new - scaled
+        bend = -(change @ scaled)
+        if bend > 0:
+            turn = (change + np.sqrt(t * bend / fall) * scaled) / bend
+            J -= np.outer(direction, turn)
+            new = new - (gradient @ direction) * turn
+        scaled = new
+    return False
+
+
+def _scaling(Z: Array, penalty: Array, sigma: Array, rows: Array) -> Array:
+    """J such that JJᵀ inverts the curvature that these rows give. It takes out the features' units."""
+    H = np.diag(penalty)
+    for part in np.array_split(rows, 1 + len(rows) // 4096):  # in blocks, so as not to copy Z
+        block = Z[part] * np.sqrt(sigma[part, None])
+        H += block.T @ block
+    size = np.sqrt(np.where(H.diagonal() > 0, H.diagonal(), sigma.max()))
+    H = H / size / size[:, None]
+    np.fill_diagonal(H, 1 + 1e-15 * len(H))  # a little over 1, so that rounding leaves it definite
+    try:
+        return np.ascontiguousarray(np.linalg.inv(np.linalg.cholesky(H)).T / size[:, None])
+    except np.linalg.LinAlgError:
+        return np.diag(1 / size)
+
+
+def _line_search(objective: SmoothedHinge, fall: float, bend: float, rise: Array) -> float:
+    """The step t at which the slope, t·bend − fall + Σ riseᵢ(pᵢ − clip(uᵢ − t·rateᵢ)), reaches zero."""
+    u, p, cap, rate = objective.u, objective.p, objective.cap, objective.sigma * rise
+    low, below, high = 0.0, -fall, 1.0
+    for _ in range(60):  # bracket the zero
+        change = p - objective.slopes(u - high * rate, cap)
+        above = high * bend - fall + rise @ change
+        if not above < -1e-3 * fall:
+            break
+        low, below, high = high, above, 4 * high
+    if not above > 1e-3 * fall:
+        return high
+    (rows,) = (change != 0).nonzero()  # no other row matters within the bracket
+    u, p, cap, rise, rate = u[rows], p[rows], cap[rows], rise[rows], rate[rows]
+    for _ in range(60):  # the secant rule, halving the weight of the end that stays
+        t = low + (high - low) * below / (below - above)
+        slope = t * bend - fall + rise @ (p - objective.slopes(u - t * rate, cap))
+        if not abs(slope) > 1e-2 * fall:
+            break
+        if slope < 0:
+            low, below, above = t, slope, above / 2
+        else:
+            high, above, below = t, slope, below / 2
+    return float(t)

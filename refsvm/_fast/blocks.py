@@ -1,0 +1,114 @@
+"""The block phase for kernels: move many rows at once to find the partition.
+
+Each round takes the free rows and a batch of violators, and solves for the step that puts them all
+on the margin. A proximal term ½μ‖step‖² keeps that system regular and the step short. μ shrinks
+while rounds come easily, and grows when one is hard or fails to lower the objective.
+"""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .._numbers.arithmetic import Array, Singular
+from .._numbers.budget import BUDGET, Budget
+from ..formulas import dual_objective
+from ..qp import KernelQP
+from .system import CLEARANCE, System
+
+if TYPE_CHECKING:
+    from ..trace import Trace
+
+MAX_FAILURES = 12  # rounds in a row. μ has then grown 10⁷-fold, so rounding is the likely cause.
+RUNAWAY = 1e-4  # noise in the margins at which a hard margin's α is running off, as if the classes overlap
+NEAR = 1e-3  # how near the margin the free rows must be for the pivots to finish in one solve
+ROUGH = 0.15  # the share of its residual that a round may leave, since the next will change the rows
+EASY = 3  # guesses at the pinned rows. A round that needs twice as many is hard.
+
+
+def block_pivots(qp: KernelQP, trace: Trace | None) -> tuple[Array, Array, Array] | None:
+    """α, the free rows and w; or None. It works on the signed αᵢyᵢ, which lies between lo and hi."""
+    n, lo, hi = qp.n, np.where(qp.y > 0, 0, -qp.C), np.where(qp.y > 0, qp.C, 0)
+    signed, w = np.zeros(n), np.zeros(n)  # w·φ(xᵢ) stands for w
+    scale = np.median(qp.roots) ** 2 or 1.0
+    mu = max(1.5 / qp.problem.costs[qp.rows].mean(), 1e-5 * scale)
+    random, failures, converged = np.random.default_rng(0), 0, False
+    with Budget(10 * BUDGET):
+        for _ in range(300 + n // 20):
+            rises, falls = signed < hi, signed > lo
+            (free,) = (rises & falls).nonzero()
+            r = qp.y - w - qp.ridge * signed
+            if qp.balanced:
+                r -= r[free].mean() if len(free) else (r[rises].max() + r[falls].min()) / 2  # b
+            noise = 2e-15 * (qp.term_sizes(w, abs(signed)) + 5)
+            if failures > MAX_FAILURES or (qp.problem.hard and noise.min() > RUNAWAY):
+                break
+            batch = max(60, n // 200, len(free) // 5)
+            sides = (r > noise) & ~falls, (r < -noise) & ~rises
+            violators = np.concatenate([_worst(side, r, batch, random) for side in sides])
+            if converged := not len(violators) and abs(r[free]).max(initial=0) <= NEAR:
+                break
+            rows = np.concatenate([free, violators])
+            down, up = lo[rows] - signed[rows], hi[rows] - signed[rows]
+            rough = min(ROUGH, (len(violators) + 1) / len(rows))  # less as the partition settles
+            step, guesses = _boxed_step(System(qp, rows, mu), r[rows], down, up, rough)
+            if not step.any():
+                mu, failures = 4 * mu, failures + 1
+                continue
+            w = w + qp.expand(rows[step != 0], step[step != 0])
+            signed[rows] = np.where(
+                step == down, lo[rows], np.where(step == up, hi[rows], signed[rows] + step)
+            )
+            mu *= 0.5 if guesses <= EASY else 2 if guesses >= 2 * EASY else 1
+            mu, failures = max(mu, 1e-13 * scale), 0
+            if trace:
+                objective = dual_objective(signed @ (w + qp.ridge * signed), abs(signed))
+                trace.block(objective, f"a block of {len(rows)} rows moves")
+    if qp.problem.hard and not converged:
+        return None
+    if qp.problem.bounded and converged and len(free):
+        _aim_clear_of_rounding(qp, abs(signed), free)
+    return abs(signed), free if converged else free[:0], qp.y * (w + qp.ridge * signed)
+
+
+def _aim_clear_of_rounding(qp: KernelQP, alpha: Array, free: Array) -> None:
+    """Aim a hair outside the margin if C is so far above α that rounding inside it would swamp the gap."""
+    error = 16 * qp.noise(None, alpha, 0.0)[free].max()  # about the checker's bound on it
+    if error * qp.C[free].sum() > 10 * CLEARANCE * alpha.sum():
+        qp.target = 1 + min(error, CLEARANCE)
+
+
+def _worst(violates: Array, r: Array, batch: int, random: np.random.Generator) -> Array:
+    """The very worst violators are neighbours, and one would do for all. A random factor spreads them."""
+    (rows,) = violates.nonzero()
+    if len(rows) <= batch:
+        return rows
+    score: Array = np.square(r[rows] ** 2) * random.random(len(rows))
+    return rows[score.argpartition(-batch)[-batch:]]
+
+
+def _boxed_step(system: System, r: Array, down: Array, up: Array, rough: float) -> tuple[Array, int]:
+    """A step that lowers the objective, or else 0; and how many guesses it took.
+
+    Rows that would leave the box are pinned to it, and the loose ones make up for them. Once, pins
+    that turn out to hold a row away from the inside are released.
+    """
+    step, loose, rest = np.zeros(len(r)), np.ones(len(r), bool), r
+    enough = rough * np.sqrt(r @ r)
+    with suppress(Singular):
+        for guess in range(len(r) + 2):
+            delta, b = system.solve(loose, rest, -step.sum(), enough)
+            wanted = step + delta
+            step = np.minimum(np.maximum(wanted, down), up)
+            inside = loose & (step == wanted)
+            if guess == 1:
+                inside |= ~loose & np.where(r - b > system.times(wanted), step < up, step > down)
+            rest = r - system.times(step)
+            if (inside == loose).all():
+                if step @ (r + rest + system.mu * step) > 0:  # twice the fall in the objective
+                    return step, guess
+                break
+            loose = inside
+    return np.zeros(len(r)), 0

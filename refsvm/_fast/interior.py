@@ -1,0 +1,205 @@
+"""The block phase for the linear kernel: guess the whole partition at once.
+
+An interior-point method (Mehrotra's) relaxes complementary slackness to
+
+    αᵢ·sᵢ = μ   and   (Cᵢ − αᵢ)·ξᵢ = μ,   where   yᵢf(xᵢ) = 1 + sᵢ − ξᵢ,
+
+and follows μ down to 0 by Newton steps. Each step is one (d + 1)-square system, whatever n is.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from .._numbers.arithmetic import Array, to_floats
+from ..formulas import dual_objective
+from ..qp import LinearQP
+
+if TYPE_CHECKING:
+    from ..trace import Trace
+
+CLEAR_GAP = 1e-9  # a relative gap that is small enough once no more than d + 1 rows look free
+LEAST_GAP = 1e-15  # where rounding takes over
+MAX_STEPS = 500  # it usually takes 10 to 40, but over 100 where nearly all of a large class is at C
+
+
+class _Primal(NamedTuple):
+    """Minimise ½·penalty·v² + pull·v + Σ Cᵢ·max(0, targetᵢ − (vZ)ᵢ), or the squared hinge of `ridge`."""
+
+    Z: Array
+    C: Array
+    ridge: Array | float = 0.0
+    target: Array | float = 1.0
+    pull: Array | float = 0.0
+    penalty: Array | float = 1.0
+
+
+def interior_point(qp: LinearQP, trace: Trace | None) -> tuple[Array, Array, None] | None:
+    """α and the free rows, or None."""
+    X, C = _coordinates(qp), _caps(qp)
+    alpha = _screened(qp, X, C, trace) if qp.problem.bounded else None
+    if alpha is None:
+        alpha, _ = _follow_path(_Primal(_columns(qp, X, slice(None)), C, qp.ridge), trace)
+    if not np.isfinite(alpha).all() or (not qp.problem.bounded and (alpha == C).any()):
+        return None
+    return alpha, _free_rows(qp, alpha / C, X), None
+
+
+def zoomed(qp: LinearQP, alpha: Array, surplus: Array, unit: float) -> tuple[Array, Array] | None:
+    """α/C and the free rows, where many rows are nearer to the margin than float64 could tell.
+
+    The unknown is now the change in (w, b), measured in `unit`, the size of those rows' surplus.
+    """
+    X, C = _coordinates(qp), to_floats(qp.C)
+    Z = _columns(qp, X, slice(None))
+    penalty = np.maximum(unit, 1e-14 * (Z * Z) @ C / len(C))  # less would be lost in rounding
+    alpha, _ = _follow_path(_Primal(Z, C, 0.0, np.clip(-surplus / unit, -100, 100), Z @ alpha, penalty), None)
+    return (alpha / C, _free_rows(qp, alpha / C, X)) if unit > 0 and np.isfinite(alpha).all() else None
+
+
+def _free_rows(qp: LinearQP, share: Array, X: Array) -> Array:
+    """The rows inside the box, unless they are too many to be independent."""
+    (free,) = np.nonzero((share > 0) & (share < 1))
+    return free if len(free) <= X.shape[1] + 1 or qp.problem.squared else free[:0]
+
+
+def _coordinates(qp: LinearQP) -> Array:
+    """The rows, turned so that float64 sees them as well as it can. Their inner products stay the same."""
+    X = qp.float_X
+    if X.shape[1] > len(X):  # wide rows need only n coordinates
+        values, vectors = np.linalg.eigh(X @ X.T)
+        return np.asarray(vectors * np.sqrt(values.clip(0)))
+    if qp.balanced or not (abs(X[:64] - X[0]).max(axis=0) < abs(X[0]) / 100)[: qp.problem.X.shape[1]].any():
+        return X
+    # Columns far from 0 are nearly parallel. Reflect the first row onto an axis, and they no longer are.
+    normal, k, length = X[0].copy(), abs(X[0]).argmax(), np.linalg.norm(X[0])
+    normal[k] += np.copysign(length, normal[k])
+    turned = X - X[0]
+    turned -= np.outer(turned @ normal, normal * (2 / (normal @ normal)))
+    turned[:, k] -= np.copysign(length, normal[k])
+    return np.asarray(turned)
+
+
+def _caps(qp: LinearQP) -> Array:
+    """Upper bounds on α, made up where the problem has none."""
+    if qp.problem.bounded:
+        return np.asarray(qp.C)
+    if qp.problem.squared:  # αᵢ = 2Cᵢξᵢ, and Cᵢξᵢ² ≤ P ≤ ΣC
+        return np.asarray(2 * np.sqrt((1 / qp.ridge).sum() / qp.ridge))
+    return np.full(qp.n, 1e12 / max((qp.roots**2).mean(), 1e-200))
+
+
+def _columns(qp: LinearQP, X: Array, rows: Array | slice) -> Array:
+    """yᵢ(xᵢ, 1) as columns, so that the margins are (w, b)·Z. The 1 is 0 if there is no free b."""
+    y = qp.problem.y[qp.rows[rows]]
+    Z = np.empty((X.shape[1] + 1, len(y)))
+    np.multiply(X[rows].T, y, out=Z[:-1])
+    Z[-1] = y * qp.balanced
+    return Z
+
+
+def _screened(qp: LinearQP, X: Array, C: Array, trace: Trace | None) -> Array | None:
+    """Solve a tall problem on the rows near the margin alone. None if that would save nothing.
+
+    A sample places the margin roughly. Rows far outside it are dropped, and those far inside it are
+    merged into one row for each class. If they all stay on their side, the answer is the optimum.
+    """
+    n, d = X.shape
+    size = int((n * n * d) ** (1 / 3))  # balances the sample's error against the width of the band
+    if 12 * size > n:
+        return None
+    classes = [qp.y > 0, qp.y < 0]
+    sample = np.concatenate([np.flatnonzero(members)[:: n // size] for members in classes])
+    _, wb = _follow_path(_Primal(_columns(qp, X, sample), C[sample] * (n // size)), trace, gap=1e-3)
+    margins = qp.y * (X @ wb[:-1] + wb[-1])
+    distance = abs(margins - 1)
+    band = distance <= np.partition(distance, 3 * size)[3 * size]
+    for _ in range(5):
+        if 2 * band.sum() > n:
+            break
+        (rows,) = band.nonzero()
+        alpha = C * ((margins < 1) & ~band)
+        parts = [part for members in classes if (part := alpha * qp.y * members).any()]
+        merged = [np.append(part @ X, part.sum() * qp.balanced) / abs(part.sum()) for part in parts]
+        Z = np.column_stack([_columns(qp, X, rows), *merged])
+        solved, wb = _follow_path(_Primal(Z, np.append(C[rows], [abs(part.sum()) for part in parts])), trace)
+        margins = qp.y * (X @ wb[:-1] + wb[-1])
+        crossed = ((margins < 1) != (alpha > 0)) & ~band
+        if not crossed.any():
+            for part, total in zip(parts, solved[len(rows) :], strict=True):
+                alpha[part != 0] *= total / abs(part.sum())  # less than 1 only where rows tie on the margin
+            alpha[rows] = solved[: len(rows)]
+            return np.asarray(alpha)
+        band |= crossed
+    return None
+
+
+def _follow_path(primal: _Primal, trace: Trace | None, gap: float = LEAST_GAP) -> tuple[Array, Array]:
+    """α, put exactly at its bounds where it tends to them, and (w, b)."""
+    Z, C, ridge = primal[:3]
+    primal = primal._replace(
+        penalty=primal.penalty * np.append(np.ones(len(Z) - 1), not Z[-1].any())
+    )  # not a free b
+    wb = np.zeros(len(Z))
+    target = np.full_like(C, primal.target)
+    point = np.array(
+        [C / 2, C / 2, 1 + np.maximum(-target, 0), 1 + np.maximum(target, 0)]
+    )  # α, C − α, s and ξ
+    alpha = point[0]
+    for _ in range(MAX_STEPS):
+        total = np.vdot(point[:2], point[2:])
+        if not total > gap * alpha.sum():
+            break
+        if total < CLEAR_GAP * alpha.sum() and np.count_nonzero(_rounded(point, C) % C) <= len(Z):
+            break
+        system = _Newton(primal, point, wb)
+        try:  # a step that aims at μ = 0 shows how far to trust the next, and what it will overshoot
+            _, step, room = system.step(np.zeros((2, 1)))
+            trial = point + min(room, 1) * step
+            mu = (np.vdot(trial[:2], trial[2:]) / total) ** 3 * total / (2 * len(C))
+            wb_step, step, room = system.step((mu - step[:2] * step[2:]) / point[:2])
+        except np.linalg.LinAlgError:
+            break
+        length = min(1, 0.995 * room)
+        wb += length * wb_step
+        point += length * step
+        if trace:
+            objective = dual_objective(wb[:-1] @ wb[:-1] + (ridge * alpha) @ alpha, alpha)
+            trace.block(objective, "an interior-point step")
+    return _rounded(point, C), wb
+
+
+def _rounded(point: Array, C: Array) -> Array:
+    """Of each pair whose product is μ, the one that is smaller for its scale is heading for 0."""
+    alpha, rest, s, xi = point
+    scale = np.minimum(C, alpha.max())
+    return np.where(alpha < s * scale, 0, np.where(rest < xi * scale, C, alpha))
+
+
+class _Newton:
+    """The linearised conditions at one point, with everything but (w, b) eliminated."""
+
+    def __init__(self, primal: _Primal, point: Array, wb: Array) -> None:
+        Z, _, ridge, target, pull, penalty = primal
+        self.Z, self.point = Z, point
+        self.ratios = point[2:] / point[:2]
+        self.weight = 1 / (self.ratios[0] + self.ratios[1] + ridge)
+        root = np.sqrt(self.weight)
+        self.matrix = np.diag(penalty)
+        for i in range(0, len(root), 2**13):  # in slices, which spares a second copy of the data
+            scaled = Z[:, i : i + 2**13] * root[i : i + 2**13]
+            self.matrix += scaled @ scaled.T
+        self.shortfall = target - wb @ Z - ridge * point[0]
+        self.drift = Z @ point[0] - penalty * wb - pull
+
+    def step(self, aim: Array) -> tuple[Array, Array, float]:
+        """The steps in (w, b) and the point that take (s, ξ) towards `aim`, and how far they can go."""
+        pull = self.weight * (self.shortfall + aim[0] - aim[1])
+        wb_step = np.linalg.solve(self.matrix, self.drift + self.Z @ pull)
+        step = np.empty_like(self.point)
+        step[0] = pull - self.weight * (wb_step @ self.Z)
+        step[1] = -step[0]
+        step[2:] = aim - self.point[2:] - self.ratios * step[:2]
+        return wb_step, step, 1 / max(-(step / self.point).min(), 1e-9)

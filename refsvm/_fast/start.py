@@ -1,0 +1,138 @@
+"""Where the pivots start: at a guess, or at the last answer with only its doubtful rows let loose."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from .._numbers.arithmetic import FLOAT, Arithmetic, Array, Numbers, ladder, to_floats
+from .._numbers.budget import foresee
+from ..intercept import rebalanced
+from ..problem import Problem
+from ..qp import QP, KernelQP, LinearQP
+from .blocks import block_pivots
+from .interior import interior_point, zoomed
+
+if TYPE_CHECKING:
+    from .._proof.promise import Proof
+    from ..search import Attempt, Search
+    from ..trace import Trace
+
+FEW_ROWS = 64  # up to this many, single pivots are the quickest way, and copies are not worth merging
+NEIGHBOURS = 8  # rows of each class and bound, nearest the margin, that are let loose with the doubtful ones
+PATIENCE = 20  # pivots, beyond those that fill the free set, after which the linear kernel guesses again
+ZOOMS = 4  # in one arithmetic. Each resolves about eight more digits of the margins.
+
+
+class Start(NamedTuple):
+    qp: QP
+    alpha: Numbers  # feasible
+    w: Numbers
+    free: Array
+    patience: float = math.inf  # pivots, after which another guess is likely to be quicker
+
+
+def starts(search: Search, arithmetic: Arithmetic, trace: Trace | None) -> Iterator[Start]:
+    """The starts for one arithmetic. There is another while the last answer casts doubt on a held row."""
+    problem, last = search.problem, search.last
+    loose, neighbours, zooms, zoom = np.zeros(len(problem.active), bool), NEIGHBOURS, 0, False
+    while True:
+        near = _near_margin(problem, last.proof if last else None, neighbours)
+        loose = near if zoom else loose | near
+        if last is None:
+            qp = _program(problem, arithmetic, problem.active)
+            start = _feasible(qp, *guess(qp, trace))
+        else:
+            start = _resumed(last, arithmetic, problem.active[loose], zoom)
+        if _is_hopeless(start):
+            if last is None:  # the guess is still worth handing on
+                yield start._replace(patience=0)
+            return
+        if problem.linear and problem.bounded and start.qp.n > FEW_ROWS and zooms < ZOOMS:
+            start = start._replace(patience=PATIENCE + 2 * max(min(problem.X.shape) - len(start.free), 0))
+        yield start
+        if search.last is last or search.last is None or search.last.proof is None:
+            return
+        last, proof, neighbours = search.last, search.last.proof, 2 * neighbours
+        zoom = last.is_cut_short and bool(proof.doubtful.any())
+        zooms += zoom
+        if proof.is_final or not (zoom or (proof.doubtful & ~loose).any()):
+            return
+
+
+def guess(qp: LinearQP | KernelQP, trace: Trace | None) -> tuple[Array, Array, Array | None]:
+    """An α in the box, the rows that may be free, and w if it is at hand."""
+    found = None
+    if qp.n > FEW_ROWS and qp.arithmetic is FLOAT:
+        found = interior_point(qp, trace) if isinstance(qp, LinearQP) else block_pivots(qp, trace)
+    return found or (qp.arithmetic.zeros(qp.n), np.arange(0), None)
+
+
+def _resumed(last: Attempt, arithmetic: Arithmetic, rows: Array, zoom: bool) -> Start:
+    """The last answer in this arithmetic, with all but these rows held."""
+    problem = last.model.problem
+    if not problem.linear:  # these rows' margins have to be computed afresh
+        foresee(len(rows) * len(last.model.support) * problem.entry_cost(arithmetic))
+    alpha = arithmetic.array(last.model.alpha).copy()
+    if problem.bounded:  # C·weight may have more digits here
+        at_C = (to_floats(last.model.alpha) >= problem.costs * (1 - 2.0**-50)) & (problem.costs > 0)
+        at_C[last.free] = False
+        alpha[at_C] = problem.exact_costs(at_C.nonzero()[0], arithmetic).mid
+    held = None
+    if len(rows) < len(problem.active):
+        held = alpha.copy()
+        held[rows] = arithmetic.number(0)
+    qp = _program(problem, arithmetic, rows, held)
+    alpha, free = qp.gather(alpha), np.isin(qp.rows, last.free).nonzero()[0]
+    if zoom and last.proof and isinstance(qp, LinearQP):
+        surplus = last.proof.surplus[np.searchsorted(problem.active, qp.rows)]
+        unit = abs(last.proof.surplus[last.proof.doubtful]).max()
+        if found := zoomed(qp, to_floats(alpha), surplus, unit):
+            share, free = found
+            alpha = qp.C * arithmetic.array(share)
+    return _feasible(qp, alpha, free, None)
+
+
+def _is_hopeless(start: Start) -> bool:
+    """Whether the rounding of α alone moves the support vectors' margins by more than the margin itself."""
+    qp, alpha = start.qp, start.qp.arithmetic.rough(start.alpha)
+    if qp.arithmetic is ladder(qp.problem.rational)[-1] or qp.problem.hard:
+        return False
+    return bool(qp.arithmetic.unit * qp.roots.dot(alpha) ** 2 > alpha.sum())
+
+
+def _program(
+    problem: Problem, arithmetic: Arithmetic, rows: Array, held: Numbers = None
+) -> LinearQP | KernelQP:
+    kind = LinearQP if problem.linear else KernelQP
+    return kind(problem, arithmetic, rows, held, len(problem.active) > FEW_ROWS)
+
+
+def _feasible(qp: QP, alpha: Numbers, free: Array, w: Numbers) -> Start:
+    """Start from an α in the box, whose balance may be a little off."""
+    rough, imbalance = qp.arithmetic.rough, qp.imbalance(alpha)
+    if imbalance != 0 and abs(rough(imbalance)) > qp.arithmetic.unit * rough(alpha).sum():
+        given, alpha = alpha, rebalanced(alpha, qp.y, (alpha > 0) & (alpha < qp.C), imbalance, qp.arithmetic)
+        if w is not None:
+            (rows,) = (alpha != given).nonzero()
+            w = w + qp.combination(rows, (alpha - given)[rows])
+    if len(free):
+        free = free[(alpha[free] > 0) & (alpha[free] < qp.C[free])]
+    return Start(qp, alpha, qp.normal(alpha) if w is None else w, free)
+
+
+def _near_margin(problem: Problem, proof: Proof | None, neighbours: int) -> Array:
+    """Marks the doubtful rows, and the others that are most likely to move with them."""
+    y = problem.y[problem.active]
+    if proof is None:
+        return np.ones(len(y), bool)
+    near, distance = proof.doubtful.copy(), abs(proof.surplus)
+    count = neighbours + np.count_nonzero(near) // 16
+    for members in y > 0, y < 0:
+        for side in proof.surplus > 0, ~(proof.surplus > 0):
+            others = members & side & ~proof.doubtful
+            near |= others & (distance <= np.sort(distance[others])[:count].max(initial=0))
+    return near

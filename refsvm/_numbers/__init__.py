@@ -1,0 +1,1 @@
+"""Number systems, and bounds on their rounding. Nothing here knows of SVMs."""

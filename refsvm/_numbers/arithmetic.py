@@ -1,0 +1,354 @@
+"""The number systems in which the checker and the active-set method both run.
+
+Their formulas are written once, on arrays. An `Arithmetic` says what the arrays hold (floats, pairs
+of floats, `Decimal`s or `Fraction`s), how much one operation can round, and what it costs.
+"""
+
+from __future__ import annotations
+
+import decimal
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from . import pairs
+from .budget import foresee, spend
+from .pairs import Pair
+
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+Number: TypeAlias = Any  # a scalar of the arithmetic in use
+Numbers: TypeAlias = Any  # an array of them: NumPy's, or a `Pair`
+
+
+class Singular(Exception):
+    """The linear system has no unique solution."""
+
+
+def to_fraction(value: Number) -> Fraction:
+    """The exact value of a finite number of any type."""
+    return Fraction(*value.as_integer_ratio())
+
+
+def to_float(value: Number) -> float:
+    """The nearest float, which is infinite past float64's range."""
+    try:
+        return float(value)
+    except OverflowError:
+        return math.inf if value > 0 else -math.inf
+
+
+def to_floats(values: Numbers) -> Array:
+    """The nearest float64 array, as a copy."""
+    if isinstance(values, Pair):
+        return np.array(values.hi)
+    if values.dtype == object:
+        return np.array(np.frompyfunc(to_float, 1, 1)(values), float)
+    return np.array(values, float)
+
+
+def to_float_towards(value: Number, direction: int) -> float:
+    """The nearest float on one side of the value. A NaN might be anything, so it gives an infinity."""
+    nearest = to_float(value)
+    if math.isnan(nearest):
+        return direction * math.inf
+    if isinstance(value, float) or value == nearest:
+        return nearest
+    return math.nextafter(nearest, direction * math.inf)
+
+
+def root(square: Number) -> float:
+    """The square root, which may be inside float64's range when the square is not."""
+    if isinstance(square, float):
+        return math.sqrt(square)
+    top, bottom = square.as_integer_ratio()
+    k = (top.bit_length() - bottom.bit_length()) // 2  # take out a power of 4
+    rest = math.sqrt((top << max(-2 * k, 0)) / (bottom << max(2 * k, 0)))
+    return math.inf if k > 1022 else max(math.ldexp(rest, k), 5e-324 * bool(top))
+
+
+class Arithmetic:
+    """float64, and the interface that the wider arithmetics share."""
+
+    name = "float64"
+    unit: Number = 2.0**-53  # the largest relative error of one operation
+    tiny: Number = 1e-250  # more than underflow can lose in any one sum of products
+    cost = 0.05  # nanoseconds for a multiplication and an addition
+    exp_cost = 1.0
+    block = 2**16  # entries that are held at once, so that they stay in the processor's cache
+
+    @property
+    def bounds(self) -> Arithmetic:
+        """The arithmetic for error bounds, and for whatever else needs the range but not the digits."""
+        return self
+
+    def rough(self, values: Numbers) -> Any:
+        """The values in the arithmetic of `bounds`."""
+        return values
+
+    def active(self) -> Any:
+        """A context to compute in. It leaves the caller's floating-point settings alone."""
+        return np.errstate(all="ignore")
+
+    def holds(self, values: Any) -> bool:
+        """Whether these values are sure to be numbers of this arithmetic as they stand."""
+        return isinstance(values, float) or (
+            isinstance(values, np.ndarray | np.generic) and values.dtype.char in "dfe"
+        )
+
+    def array(self, values: Any) -> Numbers:
+        if isinstance(values, Pair):
+            return values.hi
+        try:
+            return np.asarray(values, float)
+        except OverflowError:
+            return to_floats(np.asarray(values))
+
+    def number(self, value: Number) -> Number:
+        return self.array(value)[()]
+
+    def zeros(self, shape: Any) -> Numbers:
+        return np.zeros(shape)
+
+    def sum(self, terms: Numbers) -> tuple[Number, Number]:
+        """The sum of a vector, and a bound on its error. In float64, terms that cancel round only once."""
+        if self is FLOAT and (len(terms) < 100 or terms.min() < 0):
+            with suppress(OverflowError, ValueError):
+                total = np.float64(math.fsum((terms if len(terms) < 100 else terms[terms != 0]).tolist()))
+                return total, self.unit * abs(total)
+        size = abs(self.rough(terms)).sum()
+        return pairwise_sum(terms) + 0 * self.unit, roundings(len(terms)) * self.unit * size
+
+    def dot(self, A: Numbers, B: Numbers) -> Numbers:
+        if A.size > 1000:  # the cost of a pivot covers smaller products
+            spend(self.cost * _products(A, B))
+        return A.dot(B)
+
+    def exp(self, E: Numbers) -> Numbers:
+        """The exponential, which may overwrite E."""
+        spend(self.exp_cost * E.size)
+        return np.exp(E, out=E)
+
+    def solve(self, A: Numbers, b: Numbers) -> Numbers:
+        """Solve A·z = b. Raises `Singular` if it cannot."""
+        spend(self.cost * len(A) ** 3 / 3)
+        try:
+            return np.linalg.solve(A, b)
+        except np.linalg.LinAlgError:
+            raise Singular from None
+
+
+class Pairs(Arithmetic):
+    """Twice float64's digits, at the pace of NumPy's own loops."""
+
+    name = "float64 pairs"
+    unit = 2.0**-100
+    cost = 1.0
+    exp_cost = 100.0
+    block = 2**14
+
+    @property
+    def bounds(self) -> Arithmetic:
+        return FLOAT
+
+    def rough(self, values: Numbers) -> Any:
+        return values.hi
+
+    def holds(self, values: Any) -> bool:
+        return isinstance(values, Pair) or FLOAT.holds(values)
+
+    def array(self, values: Any) -> Numbers:
+        if self.holds(values) or np.asarray(values).dtype.kind in "biu":
+            return Pair.of(values)
+        values = np.asarray(values, object)
+        spend(3000 * values.size)
+        hi, lo = to_floats(values), np.zeros(values.shape)
+        for i in np.flatnonzero((hi != 0) & np.isfinite(hi)):
+            lo.flat[i] = to_fraction(values.flat[i]) - Fraction(hi.flat[i])
+        return Pair(hi, lo)
+
+    def zeros(self, shape: Any) -> Numbers:
+        return Pair(np.zeros(shape), np.zeros(shape))
+
+    def dot(self, A: Numbers, B: Numbers) -> Numbers:
+        spend(100_000 + self.cost * _products(A, B) + 15 * (A.size + B.size))
+        return A @ B
+
+    def exp(self, E: Numbers) -> Numbers:
+        spend(self.exp_cost * E.size)
+        return pairs.exp(E)
+
+    def solve(self, A: Numbers, b: Numbers) -> Numbers:
+        """Correct float64's solution from its residual, or eliminate if A is singular to float64."""
+        spend(FLOAT.cost * len(A) ** 3)
+        with suppress(np.linalg.LinAlgError):
+            inverse = np.linalg.inv(A.hi)
+            z, last = Pair.of(inverse @ b.hi), math.inf
+            while True:
+                residual = (b - self.dot(A, z)).hi
+                if (abs(residual) <= self.unit * (abs(A.hi) @ abs(z.hi) + abs(b.hi))).all():
+                    return z
+                correction = inverse @ residual
+                size = abs(correction).max()
+                if size <= self.unit * abs(z.hi).max():
+                    return z + correction
+                if not size < last / 8:
+                    break
+                z, last = z + correction, size
+        spend(10 * len(A) ** 3 + 200_000 * len(A))
+        return _eliminate(A, b, self)
+
+
+class Decimals(Arithmetic):
+    """`Decimal` with a chosen number of digits. Unlike `Fraction`, it has an exponential."""
+
+    tiny = 0  # its exponents have 18 digits
+
+    def __init__(self, digits: int) -> None:
+        self.name = f"{digits} digits"
+        self.unit = decimal.Decimal(f"5e-{digits}")
+        self.cost = 150 + digits**2 / 100
+        self.exp_cost = 6.0 * digits**2
+        self.context = decimal.Context(
+            digits, decimal.ROUND_HALF_EVEN, decimal.MIN_EMIN, decimal.MAX_EMAX, 1, 0, [], []
+        )
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        with np.errstate(all="ignore"), decimal.localcontext(self.context):
+            yield
+
+    def holds(self, values: Any) -> bool:
+        return False
+
+    def array(self, values: Any) -> Numbers:
+        if isinstance(values, Pair):
+            return np.asarray(self.array(values.hi) + self.array(values.lo), object)
+        values = np.asarray(values, object)
+        spend(1000 * values.size)
+        return np.asarray(np.frompyfunc(self._convert, 1, 1)(values), object)
+
+    def _convert(self, value: Number) -> Number:
+        if isinstance(value, float):  # with all its digits, so that a difference of two rounds only once
+            return decimal.Decimal.from_float(value)
+        if isinstance(value, int | decimal.Decimal):
+            return self.context.create_decimal(value)
+        return self.context.divide(*value.as_integer_ratio())
+
+    def zeros(self, shape: Any) -> Numbers:
+        return np.full(shape, self._convert(0))
+
+    def dot(self, A: Numbers, B: Numbers) -> Numbers:
+        spend(self.cost * _products(A, B))
+        return A @ B
+
+    def exp(self, E: Numbers) -> Numbers:
+        """It is 0 below e⁻²⁰⁰⁰, so that no later conversion meets an exponent of billions."""
+        E[E < -2000] = decimal.Decimal("-inf")
+        return super().exp(E)
+
+    def solve(self, A: Numbers, b: Numbers) -> Numbers:
+        spend(self.cost * len(A) ** 3 / 3 + 10_000 * len(A))
+        return _eliminate(A, b, self)
+
+
+class Exact(Decimals):
+    """`Fraction`. Matrix work is done on integers, which saves a gcd for every operation."""
+
+    name = "exact"
+    unit = Fraction(0)
+    cost = 100.0
+
+    def __init__(self) -> None:
+        self.context = decimal.Context(traps=[])
+
+    def holds(self, values: Any) -> bool:
+        return True
+
+    def _convert(self, value: Number) -> Number:
+        return to_fraction(value)
+
+    def dot(self, A: Numbers, B: Numbers) -> Numbers:
+        (P, p), (Q, q) = _integers(A), _integers(B)
+        a, b = _thousands_of_bits(P), _thousands_of_bits(Q)
+        products = _products(A, B)
+        results = products / max(len(B), 1)  # each is reduced to lowest terms, and used a few times
+        spend(products * (self.cost + 1000 * a * b) + results * 10_000 * (1 + (a + b) ** 2))
+        return np.frompyfunc(Fraction, 2, 1)(P @ Q, np.array(p * q, object))
+
+    def solve(self, A: Numbers, b: Numbers) -> Numbers:
+        """Bareiss's elimination, in which every division is exact. Surplus equations are ignored."""
+        m = A.shape[1]
+        foresee(self.cost * m**3 / 3)
+        Q, q = _integers(b)
+        rows = [_integers(row) for row in A]
+        M = np.array([[*row, scale * right] for (row, scale), right in zip(rows, Q, strict=True)], object)
+        determinant = 1
+        for k in range(m):
+            _swap_in_pivot(M, k, k + int(np.argmax(M[k:, k] != 0)) if k < len(M) else k)
+            rest = M[k + 1 :, k + 1 :]
+            spend(rest.size * (self.cost + 3000 * _thousands_of_bits(M[k, k : k + 1]) ** 2))
+            rest[:] = (M[k, k] * rest - np.outer(M[k + 1 :, k], M[k, k + 1 :])) // determinant
+            determinant = M[k, k]
+        z = M[:m, m]
+        for k in reversed(range(m)):
+            z[k] = (determinant * z[k] - M[k, k + 1 : m] @ z[k + 1 :]) // M[k, k]
+        return np.asarray(np.frompyfunc(Fraction, 2, 1)(z, np.array(determinant * q, object)))
+
+
+FLOAT, PAIRS, EXACT = Arithmetic(), Pairs(), Exact()
+_ROUNDING = (FLOAT, PAIRS, Decimals(60), Decimals(240))
+
+
+def ladder(rational: bool) -> tuple[Arithmetic, ...]:
+    """Arithmetics of rising precision. The last is exact if the kernel's values are rational."""
+    return (*_ROUNDING, EXACT) if rational else _ROUNDING
+
+
+def pairwise_sum(terms: Numbers) -> Numbers:
+    """The sum along the first axis, by halves. No term meets more than `roundings` roundings."""
+    while len(terms) > 16:
+        half = len(terms) // 2
+        folded = terms[:half] + terms[half : 2 * half]
+        terms = np.concatenate([folded, terms[-1:]]) if len(terms) % 2 else folded
+    return terms.sum(axis=0)
+
+
+def roundings(terms: int) -> int:
+    return min(terms, 12 + terms.bit_length())
+
+
+def _products(A: Numbers, B: Numbers) -> int:
+    return int(A.size * (B.shape[1] if B.ndim == 2 else 1))
+
+
+def _eliminate(A: Numbers, b: Numbers, arithmetic: Arithmetic) -> Numbers:
+    """Gaussian elimination with partial pivoting, since LAPACK stops at float64."""
+    m, M = len(A), np.column_stack([A, b])
+    for k in range(m):
+        _swap_in_pivot(M, k, k + int(abs(arithmetic.rough(M[k:, k])).argmax()))
+        M[k, k + 1 :] /= M[k, k]
+        M[k + 1 :, k + 1 :] -= M[k + 1 :, k, None] * M[k, k + 1 :]
+    for k in reversed(range(1, m)):
+        M[:k, m] -= M[:k, k] * M[k, m]
+    return M[:, m]
+
+
+def _swap_in_pivot(M: Numbers, k: int, pivot: int) -> None:
+    if pivot == len(M) or M[pivot, k] == 0:
+        raise Singular
+    M[[k, pivot]] = M[[pivot, k]]
+
+
+def _integers(A: Array) -> tuple[Array, int]:
+    """An array of fractions as integers over one denominator."""
+    common = math.lcm(*{a.denominator for a in A.flat})
+    whole = [a.numerator * (common // a.denominator) for a in A.flat]
+    return np.array(whole, object).reshape(A.shape), common
+
+
+def _thousands_of_bits(A: Array) -> float:
+    return float(max((a.bit_length() for a in A.flat), default=0) / 1000)

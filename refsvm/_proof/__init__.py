@@ -1,0 +1,1 @@
+"""What is proved about an answer. Nothing here imports a solver."""

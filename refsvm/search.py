@@ -1,0 +1,135 @@
+"""Put the dual solver's answers to the proof, and keep what the next attempt needs."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ._numbers.arithmetic import (
+    EXACT,
+    FLOAT,
+    PAIRS,
+    Arithmetic,
+    Array,
+    Number,
+    ladder,
+    to_float,
+    to_floats,
+    to_fraction,
+)
+from ._numbers.budget import BUDGET, Budget, budget_for
+from ._proof.promise import TOL, Proof, prove
+from .errors import NotConverged
+from .kernels import stored_rounding
+from .kkt import certify
+from .model import Model
+from .problem import Problem
+from .readout import read_answer
+from .solution import ExactAnswer, Solution
+
+if TYPE_CHECKING:
+    from .dual import ActiveSet
+
+ALWAYS_PROVED = 1_000  # rows. With more, and a kernel, an answer is returned even if its proof is too dear.
+
+
+class Attempt(NamedTuple):
+    """An answer that was not good enough."""
+
+    model: Model
+    free: Array  # the rows that were free
+    is_cut_short: bool  # it had a limit on its pivots, and reached it
+    proof: Proof | None = None  # None if the budget ended first
+
+
+class Search:
+    """The answers of one call of `solve_dual`."""
+
+    def __init__(self, problem: Problem, exact: bool) -> None:
+        self.problem, self.exact = problem, exact
+        self.may_go_unproved = not (problem.linear or exact) and len(problem.active) > ALWAYS_PROVED
+        self.last: Attempt | None = None
+        self.best: Solution | None = None  # one that may be returned, though more digits would improve it
+
+    def arithmetics(self) -> Iterator[tuple[Arithmetic, Budget]]:
+        """The ladder, each rung with its budget. It jumps to fractions once they are all that is missing."""
+        for arithmetic in ladder(self.problem.rational):
+            if arithmetic is EXACT or not (self.last and self.last.proof and self.last.proof.is_final):
+                budget = Budget(10 * BUDGET) if arithmetic is FLOAT else budget_for(self.problem.X.size)
+                yield arithmetic, budget
+                if self.best and budget.has_run_out:  # more digits would cost more still
+                    return
+
+    def prove(self, state: ActiveSet) -> Solution | None:
+        """The solution, if this state is proved to be all that is asked."""
+        problem, arithmetic, free = self.problem, state.qp.arithmetic, state.qp.rows[state.free]
+        with Budget(math.inf):
+            state.update()  # a pivot may have been cut short
+            if not (abs(arithmetic.rough(state.surplus)) < math.inf).all():  # an overflow
+                return None
+            model, half_width = read_answer(state)
+        self.last = Attempt(model, free, state.patience < 0)
+        # A kernel's error bounds are far above its errors, so sharper margins often prove a float64 answer.
+        for checker in (FLOAT, PAIRS) if arithmetic is FLOAT and not problem.linear else (arithmetic,):
+            with budget_for(problem.X.size):
+                proof = prove(model, half_width, checker)
+                self.last = self.last._replace(proof=proof)
+                if proof.report and (solution := self._consider(model, half_width, proof, checker)):
+                    return solution
+                if proof.report is not None and not proof.report.ok:
+                    break
+        return None
+
+    def _consider(
+        self, model: Model, half_width: Number, proof: Proof, checker: Arithmetic
+    ) -> Solution | None:
+        """Return, or keep, an answer that has passed the checker."""
+        assert proof.report
+        exact = None
+        if self.exact and checker is EXACT and proof.report.gap_bound == 0:
+            w = None if model.w is None else tuple(model.w)
+            exact = ExactAnswer(tuple(model.alpha), w, model.b, proof.objective)
+        solution = Solution(model, _ends(model.b, half_width), proof.report, exact, proof.error_bound)
+        _refuse_if_useless(solution)
+        if self.exact and exact is None:
+            return None
+        if proof.is_final or exact:
+            return solution
+        is_worse = self.best is not None and self.best.error_bound < proof.error_bound
+        if (proof.keeps_promise or self.may_go_unproved) and not is_worse:
+            self.best = solution
+        return None
+
+    def best_or_refusal(self) -> Solution:
+        """What is left when the last arithmetic has had its turn."""
+        if self.best is not None:
+            return self.best
+        problem = self.problem
+        w = np.zeros(problem.X.shape[1]) if problem.linear else None
+        model = self.last.model if self.last else Model(problem, np.zeros(len(problem.y)), 0.0, w)
+        goal = "the exact answer was not found" if self.exact else "no answer was certified"
+        hint = f"{goal} within the work budget. Centre and scale the features, or lower C."
+        raise NotConverged(hint, Solution(model, _ends(model.b, 0), certify(model, TOL, strict=True)))
+
+
+def _ends(b: Number, half_width: Number) -> tuple[float, float]:
+    if not half_width:
+        return to_float(b), to_float(b)
+    middle, half = to_fraction(b), to_fraction(half_width)
+    return to_float(middle - half), to_float(middle + half)
+
+
+def _refuse_if_useless(solution: Solution) -> None:
+    """Refuse an answer that is right only in a sense that is of no use."""
+    problem, alpha = solution.problem, to_floats(solution.found.alpha)
+    total = alpha.sum()
+    if not (math.isfinite(total + solution.b) and 1e-300 < solution.objective < math.inf):
+        raise NotConverged("the answer is outside float64's range. Rescale X, C or gamma.", solution)
+    if problem.hard and problem.K is not None:
+        rounding = stored_rounding(problem.K) / 16 * (np.sqrt(problem.diagonal) @ alpha) ** 2
+        if rounding > total:
+            hint = "the classes are separated only by the Gram matrix's rounding errors. Give a finite C."
+            raise NotConverged(hint, solution)
