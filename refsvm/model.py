@@ -101,9 +101,14 @@ class Model:
         return getattr(self.alpha, "dtype", None) == np.dtype(object) and kind in set(map(type, self.alpha))
 
     def plain(self) -> Model:
-        """The same numbers in NumPy's arrays, with fractions in place of pairs of floats."""
-        parts = self.alpha, self.b, self.w
-        return Model(self.problem, *(EXACT.array(p)[()] if isinstance(p, Pair) else p for p in parts))
+        """The same numbers in NumPy's arrays, with fractions in place of pairs of floats.
+
+        Far from the origin b is right only for exactly this w, so there w is in fractions too.
+        """
+        alpha, b, w = (EXACT.array(p)[()] if isinstance(p, Pair) else p for p in (self.alpha, self.b, self.w))
+        return Model(
+            self.problem, alpha, b, w if w is None or self.problem.origin is None else EXACT.array(w)
+        )
 
     def signed_alpha(self, arithmetic: Arithmetic) -> tuple[Numbers, Array]:
         """αᵢyᵢ on the support, and its ulp."""

@@ -58,7 +58,8 @@ class Search:
         """The ladder, each rung with its budget. It jumps to fractions once they are all that is missing."""
         for arithmetic in ladder(self.problem.rational):
             if arithmetic is EXACT or not (self.last and self.last.proof and self.last.proof.is_final):
-                budget = Budget(10 * BUDGET) if arithmetic is FLOAT else budget_for(self.problem.X.size)
+                is_generous = arithmetic in (FLOAT, PAIRS) and self.best is None
+                budget = Budget(10 * BUDGET) if is_generous else budget_for(self.problem.X.size)
                 yield arithmetic, budget
                 if self.best and budget.has_run_out:  # more digits would cost more still
                     return

@@ -16,6 +16,7 @@ import numpy as np
 from .._numbers.arithmetic import Array, to_floats
 from ..formulas import dual_objective
 from ..qp import LinearQP
+from .bases import coordinates, independent
 
 if TYPE_CHECKING:
     from ..trace import Trace
@@ -38,7 +39,7 @@ class _Primal(NamedTuple):
 
 def interior_point(qp: LinearQP, trace: Trace | None) -> tuple[Array, Array, None] | None:
     """α and the free rows, or None."""
-    X, C = _coordinates(qp), _caps(qp)
+    X, C = coordinates(qp), _caps(qp)
     alpha = _screened(qp, X, C, trace) if qp.problem.bounded else None
     if alpha is None:
         alpha, _ = _follow_path(_Primal(_columns(qp, X, slice(None)), C, qp.ridge), trace)
@@ -52,7 +53,7 @@ def zoomed(qp: LinearQP, alpha: Array, surplus: Array, unit: float) -> tuple[Arr
 
     The unknown is now the change in (w, b), measured in `unit`, the size of those rows' surplus.
     """
-    X, C = _coordinates(qp), to_floats(qp.C)
+    X, C = coordinates(qp), to_floats(qp.C)
     Z = _columns(qp, X, slice(None))
     penalty = np.maximum(unit, 1e-14 * (Z * Z) @ C / len(C))  # less would be lost in rounding
     alpha, _ = _follow_path(_Primal(Z, C, 0.0, np.clip(-surplus / unit, -100, 100), Z @ alpha, penalty), None)
@@ -60,26 +61,11 @@ def zoomed(qp: LinearQP, alpha: Array, surplus: Array, unit: float) -> tuple[Arr
 
 
 def _free_rows(qp: LinearQP, share: Array, X: Array) -> Array:
-    """The rows inside the box, unless they are too many to be independent."""
+    """The rows inside the box or, if they are too many to be independent, some that span them."""
     (free,) = np.nonzero((share > 0) & (share < 1))
-    return free if len(free) <= X.shape[1] + 1 or qp.problem.squared else free[:0]
-
-
-def _coordinates(qp: LinearQP) -> Array:
-    """The rows, turned so that float64 sees them as well as it can. Their inner products stay the same."""
-    X = qp.float_X
-    if X.shape[1] > len(X):  # wide rows need only n coordinates
-        values, vectors = np.linalg.eigh(X @ X.T)
-        return np.asarray(vectors * np.sqrt(values.clip(0)))
-    if qp.balanced or not (abs(X[:64] - X[0]).max(axis=0) < abs(X[0]) / 100)[: qp.problem.X.shape[1]].any():
-        return X
-    # Columns far from 0 are nearly parallel. Reflect the first row onto an axis, and they no longer are.
-    normal, k, length = X[0].copy(), abs(X[0]).argmax(), np.linalg.norm(X[0])
-    normal[k] += np.copysign(length, normal[k])
-    turned = X - X[0]
-    turned -= np.outer(turned @ normal, normal * (2 / (normal @ normal)))
-    turned[:, k] -= np.copysign(length, normal[k])
-    return np.asarray(turned)
+    if len(free) <= X.shape[1] + 1 or qp.problem.squared:
+        return free
+    return np.asarray(free[independent(_columns(qp, X, free), np.minimum(share, 1 - share)[free])])
 
 
 def _caps(qp: LinearQP) -> Array:

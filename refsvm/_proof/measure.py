@@ -133,6 +133,9 @@ class Measured:
         self.drift = self.w_error = None
         if not problem.linear:
             self.w_squared = self.alpha.signed(self.y) @ self.g
+            if problem.intercept == "free" and bounds is not arithmetic:  # a large b cancels against g
+                from_margins = self.alpha @ (self.surplus + 1) - self.b * self.imbalance
+                self.w_squared = min(self.w_squared, from_margins, key=lambda square: square.radius)
         else:
             w = model.normal(arithmetic)[0]
             self.w_squared = w.to(bounds) @ w.to(bounds)

@@ -25,7 +25,7 @@ class Optimum:
 
     def __init__(self, problem: Problem) -> None:
         solution = solve_dual(problem)
-        report = certify(replace(solution.found, problem=problem), WITNESS_TOL)
+        report = certify(replace(solution.found, problem=problem), WITNESS_TOL, strict=True)
         if not report:
             raise NotConverged("the checker refused refsvm's own answer", replace(solution, report=report))
         self.problem, self.objective = problem, report.objective

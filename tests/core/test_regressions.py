@@ -257,3 +257,36 @@ def test_thousands_of_rows_within_rounding_of_the_margin_take_few_pivots(interce
     problem = Problem(1e9 + 1e-5 * rng.normal(size=(3000, 2)), rng.choice([1, -1], 3000), intercept=intercept)
     assert solve_dual(problem, callback=steps.append).error_bound <= F_TOL
     assert len(steps) < 400
+
+
+@pytest.mark.parametrize("intercept", ["free", "penalized"])
+def test_the_squared_hinge_on_timestamps_frees_its_rows_together(intercept):
+    rng, steps = np.random.default_rng(0), []
+    Z = rng.normal(size=(1500, 3))
+    rows, labels = Z * [1e10, 1e15, 1] + [1.7e12, 1.7e18, 0], 3 * Z[:, 2] + rng.logistic(size=1500) > 2
+    problem = Problem(rows, labels, 100, intercept=intercept, loss="squared_hinge")
+    assert_optimal(solve_dual(problem, callback=steps.append))
+    assert sum(step.kind == "pivot" for step in steps) < 100
+
+
+def test_several_columns_far_from_the_origin_without_an_intercept():
+    rng, steps = np.random.default_rng(0), []
+    Z = rng.normal(size=(2500, 3))
+    rows = np.column_stack(
+        [1e9 + 1e-5 * Z[:, 0], 1.7e9 + 86400 * np.round(2 * Z[:, 1]), 1e9 + 1e-5 * Z[:, 2]]
+    )
+    assert_optimal(
+        solve_dual(Problem(rows, rng.choice([1, -1], 2500), intercept="none"), callback=steps.append)
+    )
+    assert sum(step.kind == "pivot" for step in steps) < 500
+
+
+def test_every_digit_of_an_answer_far_from_the_origin_passes_the_checker():
+    problem = Problem([[1000000000.00002], [1000000000.00001]], [1, -1], math.inf)
+    model = solve_dual(problem).model
+    assert check_kkt(problem, model.alpha, model.b, w=model.w, tol=1e-9).ok
+
+
+def test_judge_trusts_an_optimum_whose_alpha_is_too_coarse_to_pass_alone():
+    problem = Problem(np.full((2, 2), 1.19428301e13), [-1, 1], 10, kernel=Precomputed())
+    assert judge(problem, Answer(alpha=[10.0, 10.0]))
