@@ -28,7 +28,7 @@ from ._numbers.pairs import Pair
 from .kernels import RBF, Gram
 from .problem import Problem
 
-COLUMNS = 128  # of a kernel matrix that are summed in one go. These sums are then added in pairs.
+COLUMNS = 128  # of a matrix that are summed in one go. These sums are then added in pairs, which rounds less.
 FACTORS = 8  # roundings that the factors of one term can bring into a sum
 DECISION_TOL = 1e-8  # the proved error of a decision value, relative to max(1, |f|)
 
@@ -127,7 +127,7 @@ class Model:
         """w·φ(z) for rows Z from `Problem.rows` or `Problem.new_rows`. `origin` is `Problem.origin`."""
         problem = self.problem
         if problem.linear:
-            step = 1 + arithmetic.block // Z.shape[1]
+            step = 1 + arithmetic.block // min(Z.shape[1], COLUMNS)
             evaluate = partial(_linear, Z, origin, *self.normal(arithmetic), arithmetic)
         else:
             signed, ulps = self.signed_alpha(arithmetic)
@@ -160,15 +160,25 @@ class Model:
         return f
 
 
+def _roundings_by_columns(terms: int) -> int:
+    return min(terms, COLUMNS) + (terms // COLUMNS).bit_length() + FACTORS
+
+
 def _linear(
     Z: Array, origin: Array | None, w: Interval, ulps: Array, arithmetic: Arithmetic, rows: slice
 ) -> Estimate:
     dot, rough = arithmetic.bounds.dot, arithmetic.rough
-    block = arithmetic.array(Z[rows] if origin is None else Z[rows] - origin)
-    size = abs(rough(block))
-    error = dot(size, w.radius + (len(ulps) + FACTORS) * arithmetic.unit * abs(rough(w.mid)))
-    allowance = dot(size if origin is None else abs(arithmetic.bounds.array(Z[rows])), ulps)
-    return Estimate(arithmetic.dot(block, w.mid), error + arithmetic.tiny, allowance)
+    errors = w.radius + _roundings_by_columns(len(ulps)) * arithmetic.unit * abs(rough(w.mid))
+
+    def leaf(part: slice) -> Any:
+        given = Z[rows, part]
+        block = arithmetic.array(given if origin is None else given - origin[part])
+        size = abs(rough(block))
+        allowance = dot(size if origin is None else abs(arithmetic.bounds.array(given)), ulps[part])
+        return arithmetic.dot(block, w.mid[part]), dot(size, errors[part]), allowance
+
+    g, error, allowance = tree_sum(leaf, 0, len(ulps), COLUMNS)
+    return Estimate(g, error + arithmetic.tiny, allowance)
 
 
 def _expansion(
@@ -195,6 +205,5 @@ def _expansion(
 
     g, sums = tree_sum(leaf, 0, len(alpha), COLUMNS)
     size, weighted, allowance = sums.T
-    terms = min(len(alpha), COLUMNS) + (len(alpha) // COLUMNS).bit_length() + FACTORS
-    error = (terms + r[rows]) * size + weighted + a[rows] * (a_ @ alpha)
+    error = (_roundings_by_columns(len(alpha)) + r[rows]) * size + weighted + a[rows] * (a_ @ alpha)
     return Estimate(g, arithmetic.unit * error + arithmetic.tiny, allowance)

@@ -16,7 +16,7 @@ from .._numbers.arithmetic import Array, Singular
 from .._numbers.budget import BUDGET, Budget
 from ..formulas import dual_objective
 from ..qp import KernelQP
-from .system import CLEARANCE, System
+from .system import System
 
 if TYPE_CHECKING:
     from ..trace import Trace
@@ -68,16 +68,7 @@ def block_pivots(qp: KernelQP, trace: Trace | None) -> tuple[Array, Array, Array
                 trace.block(objective, f"a block of {len(rows)} rows moves")
     if qp.problem.hard and not converged:
         return None
-    if qp.problem.bounded and converged and len(free):
-        _aim_clear_of_rounding(qp, abs(signed), free)
     return abs(signed), free if converged else free[:0], qp.y * (w + qp.ridge * signed)
-
-
-def _aim_clear_of_rounding(qp: KernelQP, alpha: Array, free: Array) -> None:
-    """Aim a hair outside the margin if C is so far above α that rounding inside it would swamp the gap."""
-    error = 16 * qp.noise(None, alpha, 0.0)[free].max()  # about the checker's bound on it
-    if error * qp.C[free].sum() > 10 * CLEARANCE * alpha.sum():
-        qp.target = 1 + min(error, CLEARANCE)
 
 
 def _worst(violates: Array, r: Array, batch: int, random: np.random.Generator) -> Array:

@@ -47,6 +47,8 @@ def starts(search: Search, arithmetic: Arithmetic, trace: Trace | None) -> Itera
         if last is None:
             qp = _program(problem, arithmetic, problem.active)
             start = _feasible(qp, *guess(qp, trace))
+            if problem.bounded and len(start.free):
+                _aim_clear_of_rounding(start)
         else:
             start = _resumed(last, arithmetic, problem.active[loose], zoom)
         if _is_hopeless(start):
@@ -121,6 +123,14 @@ def _newton(qp: QP, is_free: Array) -> tuple[Numbers, Array] | None:
         if (is_free == last).all():
             return alpha, free
     return None
+
+
+def _aim_clear_of_rounding(start: Start) -> None:
+    """Aim a hair outside the margin if C is so far above α that rounding inside it would swamp the gap."""
+    qp, alpha, w, free, _ = start
+    error = 16 * qp.noise(w, alpha, 0.0)[free].max()  # about the checker's bound on it
+    if error * qp.C[free].sum() > 10 * system.CLEARANCE * alpha.sum():
+        qp.target = 1 + min(error, system.CLEARANCE)
 
 
 def _is_hopeless(start: Start) -> bool:

@@ -249,9 +249,14 @@ def test_a_negative_alpha_is_measured_against_the_largest_in_size():
 def test_a_large_C_costs_no_more_than_pairs_of_floats():
     problem = Problem(*overlapping(200), 1)
     problem = problem.replace(X=problem.X + 3 * problem.y[:, None], C=1e5)
-    solution = solve_dual(problem)
+    solution = solve_dual(problem, exact=True)  # its free rows are on the margin, where C magnifies rounding
     report = check_kkt(problem, solution.alpha, solution.b, w=solution.w, tol=1e-9)
     assert report.ok and report.precision == "float64 pairs"
+
+
+def test_wide_rows_are_proved_in_float64():
+    X = np.random.default_rng(0).normal(size=(100, 20_000))
+    assert solve_dual(Problem(X, np.arange(100) % 2)).report.precision == "float64"
 
 
 def test_hard_margin_objective_scales_the_answer_until_it_is_feasible():
