@@ -2,7 +2,7 @@
 //
 //     refsvm test --intercept penalized --weights -- node examples/adapter.js
 //
-// To test your own solver, keep the last four lines and replace `fit`.
+// To test your own solver, keep the last six lines and replace `fit`.
 
 const dot = (x, z) => x.reduce((sum, value, j) => sum + value * z[j], 0);
 
@@ -27,7 +27,9 @@ function fit(X, y, costs, tol = 1e-6, maxPasses = 1e6) {
   throw new Error(`no convergence in ${maxPasses} passes`);
 }
 
-const { X, y, C, sample_weight } = JSON.parse(require("fs").readFileSync(0, "utf8"));
+const { X, y, C, sample_weight, X_new } = JSON.parse(require("fs").readFileSync(0, "utf8"));
 const weights = sample_weight ?? y.map(() => 1);
 const costs = weights.map((weight) => weight && weight * (C ?? Infinity));
-console.log(JSON.stringify(fit(X, y, costs)));
+const { alpha, w, b } = fit(X, y, costs);
+const labels_new = X_new.map((x) => (dot(w, x) + b > 0 ? 1 : -1));
+console.log(JSON.stringify({ alpha, w, b, labels_new }));

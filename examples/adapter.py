@@ -48,7 +48,10 @@ def main():
     C = math.inf if problem["C"] is None else problem["C"]
     costs = [C * weight if weight else 0 for weight in problem["sample_weight"] or [1] * len(y)]
     alpha, b = fit([[k(x, z) for z in X] for x in X], y, costs)
-    json.dump({"alpha": alpha, "b": b}, sys.stdout)
+    support = [(a * label, x) for a, label, x in zip(alpha, y, X, strict=True) if a]
+    decisions = [sum(signed * k(x, z) for signed, x in support) + b for z in problem["X_new"]]
+    labels = [1 if f > 0 else -1 for f in decisions]
+    json.dump({"alpha": alpha, "b": b, "decision_new": decisions, "labels_new": labels}, sys.stdout)
 
 
 if __name__ == "__main__":

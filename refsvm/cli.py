@@ -16,11 +16,12 @@ from typing import Any
 
 from . import NotConverged, NotSeparable, __version__, check_kkt, solve_dual
 from .interop import Command, case_to_json, problem_to_json, read_model, write_model
-from .interop.command import MAX_OUTPUT, TIMEOUT
+from .interop.command import LARGE_TIMEOUT, MAX_OUTPUT, TIMEOUT
 from .interop.files import write_whole
 from .interop.protocol import VERSION, solution_to_json
 from .interop.svm_train import STOP, Flags, judge_model, read_problem
 from .testing import CaseResult, Verdict, cases, check_solver
+from .testing.named import TIERS
 
 PASS, FAIL, BAD_INPUT = 0, 1, 2
 
@@ -54,8 +55,11 @@ def _complain(message: object, status: int) -> int:
 
 
 def _test(args: argparse.Namespace) -> int:
-    fit = Command(args.command, timeout=args.timeout, max_output=args.max_output)
-    total, done = len(cases(**_support(args))), []
+    usual = LARGE_TIMEOUT if args.tier == "large" else TIMEOUT
+    fit = Command(
+        args.command, timeout=usual if args.timeout is None else args.timeout, max_output=args.max_output
+    )
+    total, done = len(cases(**_support(args))) if sys.stderr.isatty() else 0, []
 
     def progress(result: CaseResult) -> None:
         done.append(result)
@@ -76,7 +80,12 @@ def _test(args: argparse.Namespace) -> int:
         run, results=tuple(replace(r, snippet=r.snippet and define + r.snippet) for r in run.results)
     )
     if args.json:
-        _print_json(ok=run.ok, tier=run.tier, tol=args.tol, results=list(map(_result_to_json, run.results)))
+        found = {
+            "cause": run.cause,
+            "diagnosis": run.diagnosis,
+            "results": list(map(_result_to_json, run.results)),
+        }
+        _print_json(ok=run.ok, tier=run.tier, tol=args.tol, **found)
     else:
         unchecked = sorted({part for r in run.results if r.verdict for part in r.verdict.unchecked})
         _print(f"{run}\nunchecked: {', '.join(unchecked)}" if run.ok and unchecked else run)
@@ -134,7 +143,7 @@ def _check(args: argparse.Namespace) -> int:
 
 
 def _support(args: argparse.Namespace) -> dict[str, Any]:
-    names = ("tier", "hard_margin", "weights", "intercept", "loss")
+    names = ("tier", "hard_margin", "weights", "intercept", "loss", "examples", "seed")
     kernels = ",".join(args.kernels or ["linear"]).split(",")
     return {name: getattr(args, name) for name in names} | {"kernels": kernels}
 
@@ -182,7 +191,11 @@ def _parser(words: list[str]) -> argparse.ArgumentParser:
     add("command", nargs="+", metavar="COMMAND", help="the program and its arguments; no shell is used")
     _add_support(add)
     add("--tol", type=float, default=1e-2, help="relative tolerance (default %(default)g)")
-    add("--timeout", type=float, default=TIMEOUT, help="seconds for each case (default %(default)g)")
+    add(
+        "--timeout",
+        type=float,
+        help=f"seconds for each case (default {TIMEOUT:g}, or {LARGE_TIMEOUT:g} if large)",
+    )
     add("--max-output", type=int, default=MAX_OUTPUT, help="bytes for each case (default %(default)d)")
     expect = {"nargs": 2, "action": "append", "default": [], "metavar": ("NAME", "REASON")}
     add("--expect-failure", **expect, help="a case, or a glob, that is known to fail")
@@ -209,10 +222,13 @@ def _parser(words: list[str]) -> argparse.ArgumentParser:
 
 
 def _add_support(add: Callable[..., Any]) -> None:
-    add("--tier", choices=["basic", "stress"], default="basic", help="which cases (default basic)")
+    add("--tier", choices=list(TIERS), default="basic", help="which cases (default basic)")
     add("--kernels", action="append", metavar="A,B", help="some of linear, poly and rbf (default linear)")
     add("--hard-margin", action="store_true", help="include cases with no C")
-    add("--weights", action="store_true", help="include cases with sample weights")
+    weights = "include cases with a weight for each row, or with `class` only for each class"
+    add("--weights", nargs="?", choices=["class"], const=True, default=False, help=weights)
+    add("--examples", type=int, metavar="N", help="how many problems to draw, besides the named ones")
+    add("--seed", type=int, default=0, help="for the drawn problems (default 0)")
     add("--intercept", choices=["free", "none", "penalized"], default="free", help="default free")
     add("--loss", choices=["hinge", "squared_hinge"], default="hinge", help="default hinge")
 

@@ -194,7 +194,7 @@ def liblinear_defaults(problem):
 
 @fault("formulation", "scaling", words="standardised")
 def features_standardised(problem):
-    X = (problem.X - problem.X.mean(axis=0)) / problem.X.std(axis=0)
+    X = standardised(problem, 0)
     return Answer(decision=solve_dual(problem.replace(X=X)).decision_function(X))
 
 
@@ -273,3 +273,124 @@ def crash_on_a_singular_gram_matrix(problem):
 @fault("hang or crash", "inseparable", tier="stress", hard_margin=True)
 def answers_the_hard_margin_on_xor(problem):
     return right(problem, C=min(problem.C, 1e12))
+
+
+def predicting(problem, **changes):
+    """The right answer, with its functions."""
+    solution = solve_dual(problem)
+    parts = {"alpha": solution.alpha, "b": solution.b}
+    parts |= {"decision_function": solution.decision_function, "predict": solution.predict}
+    return Answer(**parts | {name: make(solution) for name, make in changes.items()})
+
+
+@fault("prediction", "predict")
+def labels_against_the_sign(problem):
+    return predicting(problem, predict=lambda s: lambda X: -s.predict(X))
+
+
+@fault("prediction", "predict")
+def labels_without_b(problem):
+    return predicting(problem, predict=lambda s: lambda X: np.where(s.decision_function(X) > s.b, 1, -1))
+
+
+@fault("prediction", "sign")
+def only_labels_and_those_flipped(problem):
+    return Answer(predict=lambda X, s=solve_dual(problem): -s.predict(X))  # noqa: B008
+
+
+@fault("prediction", "malformed", words="-1 or +1")
+def labels_of_zero_and_one(problem):
+    return predicting(problem, predict=lambda s: lambda X: s.predict(X) > 0)
+
+
+@fault("prediction", "decision_function", kernels=["rbf"])
+def kernel_among_the_queries(problem):
+    def make(s):
+        signed = s.alpha * problem.y
+        return lambda X: problem.kernel(X, np.resize(X[::-1], problem.X.shape)) @ signed + s.b
+
+    return predicting(problem, decision_function=make)
+
+
+@fault("prediction", "decision_function")
+def lone_row_read_as_empty(problem):
+    return predicting(problem, decision_function=lambda s: lambda X: s.decision_function(X * (len(X) > 1)))
+
+
+@fault("prediction", "decision_function", kernels=["rbf"])
+def sparse_kernel_skips_zeros(problem):
+    def make(s):
+        def f(Z):
+            apart = (Z[:, None] - problem.X) * (Z[:, None] != 0)
+            return np.exp(-problem.kernel.gamma * (apart**2).sum(axis=2)) @ (s.alpha * problem.y) + s.b
+
+        return f
+
+    return predicting(problem, decision_function=make)
+
+
+@fault("size", "decision_function", tier="large", examples=0)
+def wrong_past_4096_queries(problem):
+    return predicting(
+        problem, decision_function=lambda s: lambda X: np.resize(s.decision_function(X[:4096]), len(X))
+    )
+
+
+@fault("class weights", "weights", words="swapped", weights="class")
+def class_weights_swapped(problem):
+    weights = problem.weights
+    return primal(
+        problem, sample_weight=np.where(problem.y > 0, weights[problem.y < 0][0], weights[problem.y > 0][0])
+    )
+
+
+@fault("class weights", "weights", words="class +1 alone", weights="class")
+def only_the_positive_class_weighted(problem):
+    return right(problem, sample_weight=np.where(problem.y > 0, problem.weights, 1))
+
+
+@fault("two conventions", "C and intercept", words="C/n")
+def mean_loss_with_a_penalised_intercept(problem):
+    return primal(problem, C=problem.C / len(problem.y), intercept="penalized")
+
+
+def standardised(problem, ddof):
+    deviation = problem.X.std(axis=0, ddof=ddof)
+    return (problem.X - problem.X.mean(axis=0)) / np.where(deviation, deviation, 1)
+
+
+@fault("formulation", "scaling", words="n - 1")
+def standardised_as_in_R(problem):
+    return right(problem, X=standardised(problem, 1))
+
+
+@fault("two conventions", "scaling and w", words="raw rows")
+def w_rebuilt_from_the_raw_rows(problem):
+    answer = right(problem, X=standardised(problem, 1))
+    return Answer(w=(answer.alpha * problem.y) @ problem.X, b=answer.b)
+
+
+@fault("signs and export", "decimals", words="4 decimals")
+def printed_with_four_decimals(problem):
+    answer = right(problem)
+    return Answer(alpha=answer.alpha.round(4), b=round(answer.b, 4))
+
+
+@fault("kernel")
+def labels_left_out_of_Q(problem):
+    return smo(problem, K=np.outer(problem.y, problem.y) * problem.kernel(problem.X, problem.X))
+
+
+@fault("state", "state", words="earlier calls")
+def b_kept_from_the_last_call(problem, last=[0.0]):  # noqa: B006 (that is the fault)
+    answer = primal(problem)
+    b, last[0] = last[0], answer.b
+    return replace(answer, b=b)
+
+
+@fault("overflow", "malformed", words="NaN", tier="stress", kernels=["poly"])
+def kernel_overflows_float32(problem):
+    with np.errstate(all="ignore"):
+        K = problem.kernel(problem.X, problem.X).astype(np.float32)
+        answer = right(problem)
+        return replace(answer, alpha=answer.alpha + 0 * K.diagonal())

@@ -122,6 +122,15 @@ class Interval:
         radius += self.radius @ (size + other.radius) + arithmetic.tiny
         return Interval(self.mid @ other.mid + 0 * arithmetic.unit, radius, arithmetic)
 
+    def __rmatmul__(self, A: Any) -> Interval:
+        """The product of an exact matrix or vector with this vector."""
+        rounding = len(self.mid) * self.arithmetic.unit * abs(self.mid)
+        return Interval(A @ self.mid, abs(A) @ (self.radius + rounding), self.arithmetic)
+
+    def least(self) -> Any:
+        """The value in the interval that is nearest to 0. It is NaN if the radius has overflowed."""
+        return self.mid - np.minimum(np.maximum(self.mid, -self.radius), self.radius) + 0 * self.radius
+
     def signed(self, signs: Any) -> Interval:
         """The product with an array of ±1, which does not round."""
         return Interval(self.mid * signs, self.radius, self.arithmetic)

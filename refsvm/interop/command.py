@@ -21,9 +21,11 @@ from .. import inputs
 from ..problem import Problem
 from ..testing import Answer
 from ..testing.deadline import Overdue
+from ..testing.refusal import is_refusing_exit
 from .protocol import answer_from_json, problem_to_json
 
 TIMEOUT = 10.0  # seconds for each problem
+LARGE_TIMEOUT = 120.0  # for the large tier
 MAX_OUTPUT = 2**24  # bytes of standard output and standard error together, for each problem
 POLL = 0.005  # seconds between looks at the clock and at the output's size
 SHOWN = 2000  # bytes of standard error that a failure shows
@@ -31,6 +33,8 @@ SHOWN = 2000  # bytes of standard error that a failure shows
 
 class CommandError(RuntimeError):
     """The program crashed, wrote too much, or did not write an answer."""
+
+    is_refusal = False  # true if it chose to exit with a status that is not 0
 
 
 class Command:
@@ -70,7 +74,9 @@ class Command:
                 raise Overdue(f"timed out: no answer within {self.timeout:g} s{_tail(err)}")
             if status:
                 how = f"signal {-status} ({signal.strsignal(-status)})" if status < 0 else f"status {status}"
-                raise CommandError(f"the command exited with {how}{_tail(err)}")
+                failure = CommandError(f"the command exited with {how}{_tail(err)}")
+                failure.is_refusal = is_refusing_exit(status, _tail(err).replace("stderr: ", ""))
+                raise failure
             out.seek(0)
             output = out.read(self.max_output).decode("utf-8-sig", "replace")
             try:

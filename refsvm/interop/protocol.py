@@ -11,11 +11,12 @@ from ..errors import NotSeparable
 from ..kernels import RBF, Linear, Polynomial, Precomputed
 from ..problem import Problem
 from ..solution import Solution
-from ..testing import Answer
+from ..testing.answer import Answer, Recorded
+from ..testing.queries import queries
 
 VERSION = 1  # rises when a key is removed or changes its meaning, and not when one is added
 KERNELS: dict[str, Any] = {"linear": Linear, "poly": Polynomial, "rbf": RBF, "precomputed": Precomputed}
-PARTS = ("alpha", "b", "w", "decision")
+PARTS = ("alpha", "b", "w", "decision", "decision_new", "labels_new")
 
 
 def problem_to_json(problem: Problem) -> dict[str, Any]:
@@ -31,6 +32,7 @@ def problem_to_json(problem: Problem) -> dict[str, Any]:
         "kernel": {"name": name, **asdict(kernel)},
         "intercept": problem.intercept,
         "loss": problem.loss,
+        "X_new": (queries(problem) if problem.K is None else problem.K).tolist(),
     }
 
 
@@ -60,6 +62,9 @@ def answer_from_json(data: Any) -> Answer:
             if type(value) not in (int, float):
                 note = " (for NaN? Leave out a part that is not exposed)" * (value is None)
                 raise TypeError(f"{name} must hold numbers, not {'null' if note else ascii(value):.40}{note}")
+    for key, name in {"decision_new": "decision_function", "labels_new": "predict"}.items():
+        if key in parts:
+            parts[name] = Recorded(parts.pop(key))
     return Answer(**parts)
 
 
@@ -77,8 +82,10 @@ def solution_to_json(solution: Solution) -> dict[str, Any]:
 def case_to_json(name: str, problem: Problem) -> dict[str, Any]:
     """A named problem with its certified answer."""
     try:
-        expected = {"separable": True} if problem.hard else {}
-        expected |= solution_to_json(solve_dual(problem))
+        expected: dict[str, Any] = {"separable": True} if problem.hard else {}
+        solution = solve_dual(problem)
+        expected |= solution_to_json(solution)
+        expected["decision_new"] = solution.decision_function(queries(problem)).tolist()
     except NotSeparable:
         expected = {"separable": False}
     return {"version": VERSION, "name": name, **problem_to_json(problem), "expected": expected}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import asdict, fields
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from ..kernels import RBF, Linear, Polynomial, Precomputed
 from ..model import Model
 from ..problem import Problem
 from ..testing import Answer, Verdict, judge
-from ..testing.diagnoses import Diagnosis
+from ..testing.verdict import failure
 from .data_file import Rows, read_rows
 from .files import FilePath
 from .model_file import ForeignModel, LibsvmModel
@@ -79,7 +78,7 @@ def judge_model(
             raise ForeignModel(f"the model's kernel is {model.kernel}, but the flags ask for {kernel}")
         answer = model.answer(problem, base=rows.base)
     except ForeignModel as error:
-        return problem, _failure(tol, "foreign", str(error))
+        return problem, failure(tol, "foreign", str(error))
     verdict = judge(problem, answer, tol=tol)
     if verdict:
         return problem, verdict
@@ -90,12 +89,8 @@ def judge_model(
         )
         return problem, Verdict(True, tol, verdict.excess, notes=(note,))
     if _has_stopped(problem, Answer(-answer.alpha, -answer.b), stop):
-        return problem, _failure(tol, "sign", "sign flipped: the model is right with its two labels swapped")
+        return problem, failure(tol, "sign", "sign flipped: the model is right with its two labels swapped")
     return problem, verdict
-
-
-def _failure(tol: float, cause: str, text: str) -> Verdict:
-    return Verdict(False, tol, reasons=(text,), _diagnose=partial(Diagnosis, cause, text))
 
 
 def _has_stopped(problem: Problem, answer: Answer, stop: float) -> bool:

@@ -1,8 +1,9 @@
 """Judge another SVM implementation, and say what is wrong with it. NumPy is all that this needs."""
 
 from .answer import Answer
-from .catalogue import Case, cases
-from .runner import CaseResult, Results, check_solver
+from .catalogue import Case, case_named, cases
+from .results import CaseResult, Results
+from .runner import check_solver
 from .verdict import Verdict, assert_optimal, judge
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "Results",
     "Verdict",
     "assert_optimal",
+    "case_named",
     "cases",
     "check_solver",
     "judge",

@@ -1,26 +1,22 @@
-"""The named problems that `check_solver` runs.
-
-Data come from NumPy's frozen legacy generator and have two decimals, so they are the same everywhere.
-In the basic tier C and gamma are powers of two, which survive a solver that reads them as float32.
-"""
+"""The cases that `check_solver` runs: named ones and drawn ones, for what a solver has declared."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from fnmatch import fnmatchcase
+from numbers import Integral
+from typing import Literal
 
-import numpy as np
-
-from .._numbers.arithmetic import Array
-from ..kernels import RBF, Linear, Polynomial
 from ..problem import Intercept, Loss, Problem
+from .drawn import draw
+from .named import HARD, KERNELS, TIERS, Recipe
 
-KERNELS = {"linear": Linear(), "poly": Polynomial(2, 0.25, 2.0), "rbf": RBF(0.25)}
-HARD = math.inf
-
-Recipe = tuple[str, Any, Any, float, dict[str, Any]]  # a name, X, y, C and other arguments of Problem
+EXAMPLES = {"basic": 60, "stress": 0, "large": 2}  # drawn problems for each kernel, by default
+# What the drawn problems have in turn, if it was declared.
+TRAITS = ("", "-class-weights", "", "-class-weights-negative", "-weights", "-hard")
+DRAWN = re.compile(rf"({'|'.join(KERNELS)})-(drawn|stress|large)-\d+-\d+({'|'.join(TRAITS)})")
 
 
 @dataclass(frozen=True)
@@ -44,126 +40,87 @@ def cases(
     *,
     kernels: Iterable[str] = ("linear",),
     hard_margin: bool = False,
-    weights: bool = False,
+    weights: bool | Literal["class"] = False,
     intercept: Intercept = "free",
     loss: Loss = "hinge",
+    examples: int | None = None,
+    seed: int = 0,
 ) -> list[Case]:
     """The cases of one tier, for a solver that supports what is declared.
 
-    Any right solver passes "basic" at its default stop. "stress" holds the hostile problems.
-    `kernels` names some of "linear", "poly" and "rbf".
+    `kernels` names some of "linear", "poly" and "rbf". `weights="class"` is for a solver that takes a weight
+    for each class, and not for each row. `examples` problems are drawn from `seed`, after the named ones.
     """
     if tier not in TIERS:
-        raise ValueError(f"tier must be 'basic' or 'stress', not {tier!r}")
+        raise ValueError(f"tier must be one of {', '.join(map(repr, TIERS))}, not {tier!r}")
+    names = _kernel_names(kernels)
+    count = EXAMPLES[tier] * len(names) if examples is None else examples
+    drawn = drawn_names(tier, names, hard_margin, weights, count, seed)
+    chosen = [
+        _named(kernel, recipe, intercept, loss)
+        for kernel in names
+        for recipe in TIERS[tier](kernel)
+        if (hard_margin or recipe[3] < HARD)
+        and ("sample_weight" not in recipe[4] or _takes(weights, recipe[0]))
+    ]
+    return chosen + [case_named(name, intercept=intercept, loss=loss) for name in drawn]
+
+
+def drawn_names(
+    tier: str, kernels: Iterable[str], hard_margin: bool, weights: bool | str, examples: int, seed: int
+) -> list[str]:
+    """The kernels take turns, and so do the traits that were declared."""
+    if weights not in (False, True, "class"):
+        raise ValueError(f"weights must be False, True or 'class', not {weights!r}")
+    for what, number in {"examples": examples, "seed": seed}.items():
+        if isinstance(number, bool) or not isinstance(number, Integral) or not 0 <= number < 2**64:
+            raise ValueError(f"{what} must be a whole number from 0, not {number!r}")
+    kernels, names = _kernel_names(kernels), []
+    for k in range(examples):
+        index, kernel = k // len(kernels), kernels[k % len(kernels)]
+        trait = TRAITS[index % len(TRAITS)]
+        declared = hard_margin if trait == "-hard" else _takes(weights, trait)
+        names.append(
+            f"{kernel}-{'drawn' if tier == 'basic' else tier}-{seed}-{index}{trait if declared else ''}"
+        )
+    return names
+
+
+def _kernel_names(kernels: Iterable[str]) -> list[str]:
     names = [kernels] if isinstance(kernels, str) else list(kernels)
     if not names or not all(isinstance(name, str) and name in KERNELS for name in names):
         raise ValueError(f"kernels must name some of 'linear', 'poly' and 'rbf', not {kernels!r}")
-    chosen = []
-    for kernel in dict.fromkeys(names):
-        for name, X, y, C, options in TIERS[tier](kernel):
-            if (hard_margin or C < HARD) and (weights or "sample_weight" not in options):
-                problem = Problem(
-                    X, y, C, intercept=intercept, loss=loss, **{"kernel": KERNELS[kernel], **options}
-                )
-                chosen.append(Case(f"{kernel}-{name}", problem, "inseparable" not in name))
-    return chosen
+    return list(dict.fromkeys(names))
 
 
-def all_names() -> list[str]:
-    return [
-        f"{kernel}-{recipe[0]}" for tier in TIERS.values() for kernel in KERNELS for recipe in tier(kernel)
-    ]
+def _takes(weights: bool | str, name: str) -> bool:
+    return "class-weights" in name if weights == "class" else bool(weights)
 
 
-def _clouds(
-    seed: int, n: int = 40, positives: int = 14, d: int = 6, apart: float = 0.6
-) -> tuple[Array, Array]:
-    """Two overlapping clouds: unbalanced, off-centre and with no two features alike. Row 0 is positive."""
-    random = np.random.RandomState(seed)
-    y = np.append(1, random.permutation(np.where(np.arange(1, n) < positives, 1, -1)))
-    towards, widths, centre = (
-        np.resize(v, d)
-        for v in ([0.7, -0.5, 0.3, 0.0, -0.2], [0.8, 1.5, 0.5, 0.3], [1.5, -1.0, 0.75, 0.0, 0.5, -0.25])
+def case_named(name: str, *, intercept: Intercept = "free", loss: Loss = "hinge") -> Case:
+    """The case of any tier or seed that has this name."""
+    if drawn := DRAWN.fullmatch(name):
+        return Case(name, draw(name, "basic" if drawn[2] == "drawn" else drawn[2], intercept, loss))
+    for kernel, recipe in _recipes():
+        if name == f"{kernel}-{recipe[0]}":
+            return _named(kernel, recipe, intercept, loss)
+    raise ValueError(f"no case has the name {name!r}")
+
+
+def could_name(glob: str) -> bool:
+    """Whether a name or a glob fits a case of some tier."""
+    drawn = (f"{kernel}-drawn-0-0{trait}" for kernel in KERNELS for trait in TRAITS)
+    named = (f"{kernel}-{recipe[0]}" for kernel, recipe in _recipes())
+    return bool(DRAWN.fullmatch(glob)) or any(
+        fnmatchcase(name, glob) for names in (drawn, named) for name in names
     )
-    return ((random.standard_normal((n, d)) + apart * np.outer(y, towards)) * widths + centre).round(2), y
 
 
-def _separable(seed: int, gap: float, n: int = 30) -> tuple[Array, Array]:
-    """Classes on either side of a plane through the origin, so that every formulation separates them."""
-    X, _ = _clouds(seed, n, d=5)
-    normal = np.array([0.6, 0.8, 0.0, 0.0, 0.0])
-    y = np.where(X @ normal > 0, 1, -1)
-    return (X + gap * np.outer(y, normal)).round(2), y
+def _recipes() -> Iterable[tuple[str, Recipe]]:
+    return ((kernel, recipe) for tier in TIERS.values() for kernel in KERNELS for recipe in tier(kernel))
 
 
-def _basic(kernel: str) -> Iterator[Recipe]:
-    X, y = _clouds(0)
-    yield "overlap", X, y, 1.0, {}
-    yield "negative-first", X, -y, 0.5, {}
-    yield "small-C", *_clouds(1, positives=17), 2.0**-4, {}
-    yield "large-C", *_clouds(2, apart=0.5), 16.0, {}
-    yield "unbalanced", *_clouds(3, positives=7, apart=0.8), 2.0, {}
-    yield "no-free-vector", *_clouds(4, n=20, positives=10), 2.0**-7, {}
-    X, y = _clouds(5, n=16, positives=6)
-    yield "duplicates", np.vstack([X, X, X[:3]]), np.concatenate([y, y, -y[:3]]), 0.5, {}
-    yield "separable", *_separable(6, 0.2), 0.5, {}
-    yield "hard-margin", *_separable(7, 0.4), HARD, {}
-    X, y = _clouds(8)
-    weights = np.resize([0.25, 4.0, 1.0, 0.5, 2.0], len(y))
-    yield "weights", X, y, 0.5, {"sample_weight": weights}
-    yield "class-weights", X, y, 0.25, {"sample_weight": np.where(y > 0, 4.0, 1.0)}
-    yield "zero-weights", X, y, 1.0, {"sample_weight": np.where(np.arange(len(y)) < 7, 0.0, weights)}
-    if kernel == "linear":
-        yield "three-points", [[-2.0], [1.0], [1.0]], [1, -1, 1], 1.0, {}
-        yield "wide", *_clouds(9, n=12, positives=5, d=20, apart=0.3), 2.0**-4, {}
-        X, y = _clouds(10)
-        yield "off-centre", X + np.array([2, -3, 1, 0, -1, 2]), y, 0.5, {}
-        yield "features-x1000", (1000 * X).round(), y, 2.0**-17, {}
-        yield "C-1024", *_clouds(11, n=24, positives=10, d=2, apart=1.0), 1024.0, {}
-        yield "narrow-margin", *_separable(41, 0.01, n=60), 32.0, {}
-    elif kernel == "poly":
-        yield "cubic", *_clouds(9), 0.25, {"kernel": Polynomial(3, 0.125, 0.5)}
-        yield "homogeneous", *_clouds(10), 0.5, {"kernel": Polynomial(2, 0.5, 0.0)}
-    else:
-        yield "narrow", *_clouds(9), 2.0, {"kernel": RBF(2.0)}
-        yield "broad", *_clouds(10), 8.0, {"kernel": RBF(2.0**-5)}
-
-
-def _stress(kernel: str) -> Iterator[Recipe]:
-    X, y = _clouds(20, n=24, positives=10, d=3)
-    S, t = _separable(21, 0.3, n=20)
-    for power in (2, 3, 4, 6, 9)[: 3 if kernel == "poly" else 5]:
-        yield f"offset-1e{power}", X + 10.0**power, y, 1.0, {}
-    for power in (-6, -3, 3, 6)[: 3 if kernel == "poly" else 4]:
-        yield f"scale-1e{power}", X * 10.0**power, y, 1.0, {}
-    yield "mixed-scales", X * [1e-3, 1, 1e3], y, 1.0, {}
-    for power in (-8, -4, 4, 8):
-        yield f"C-1e{power}", X, y, 10.0**power, {}
-    yield "separable-C-1e6", S, t, 1e6, {}
-    yield "separable-x1000", 1000 * S, t, 1.0, {}
-    yield "every-alpha-at-C", *_clouds(22, n=16, positives=8), 1e-3, {}
-    yield "two-points", [[0.0], [1.0]], [-1, 1], 1.0, {}
-    yield "two-points-huge-feature", [[1.0, 1e8], [2.0, -3.0]], [1, -1], 1.0, {}
-    yield "one-positive", *_clouds(23, positives=1), 10.0, {}
-    yield "outlier", np.vstack([X, [1e4, -1e4, 1e4]]), np.append(y, -1), 1.0, {}
-    yield "singular-repeated-rows", np.tile(X[:6], (5, 1)), np.tile(y[:6], 5), 10.0, {}
-    yield "singular-collinear", np.outer(X[:, 0], [1, 2, -1]), y, 10.0, {}
-    yield "constant-feature", np.column_stack([X, np.full(len(y), 5.0), 0 * y]), y, 1.0, {}
-    yield "identical-rows", np.ones((7, 2)), [1, -1, -1, 1, -1, -1, -1], 1.0, {}
-    yield "contradictions", np.vstack([X[:8], X[:8]]), np.append(y[:8], -y[:8]), 1.0, {}
-    yield "near-duplicates", np.vstack([X, X + 1e-9]), np.append(y, y), 10.0, {}
-    grid = np.array([(i, j) for i in range(-2, 3) for j in range(-2, 3)], float)
-    yield "ties-on-a-grid", grid, np.where(grid.sum(axis=1) > 0, 1, -1), 10.0, {}
-    yield "wide-200", *_clouds(24, n=10, positives=4, d=200, apart=0.1), 1.0, {}
-    xor = [[1.0, 1.0], [-1.0, -1.0], [1.0, -1.0], [-1.0, 1.0]], [1, 1, -1, -1]
-    yield "xor", *xor, 100.0, {}
-    yield "hard-xor" + "-inseparable" * (kernel == "linear"), *xor, HARD, {}
-    yield "hard-contradiction-inseparable", np.vstack([S, S[:1]]), np.append(t, -t[0]), HARD, {}
-    yield "hard-thin-margin", [[1, 1e-4], [2, 1e-4], [1, -1e-4], [3, -1e-4]], [1, 1, -1, -1], HARD, {}
-    yield "hard-x1000", 1000 * S, t, HARD, {}
-    yield "weights-1e-6-to-1e6", X, y, 1.0, {"sample_weight": np.resize([1e-6, 1.0, 1e6, 1e-3, 1e3], len(y))}
-    mislabelled = np.vstack([S[:2], S]), np.append(-t[:2], t)
-    yield "hard-zero-weights", *mislabelled, HARD, {"sample_weight": np.append([0, 0], np.ones(len(t)))}
-
-
-TIERS = {"basic": _basic, "stress": _stress}
+def _named(kernel: str, recipe: Recipe, intercept: Intercept, loss: Loss) -> Case:
+    name, X, y, C, options = recipe
+    problem = Problem(X, y, C, intercept=intercept, loss=loss, **{"kernel": KERNELS[kernel], **options})
+    return Case(f"{kernel}-{name}", problem, "inseparable" not in name)

@@ -1,24 +1,40 @@
-"""Name the cause of a failure. Each suspicion is tested: the answer must be right once it is granted."""
+"""Name the cause of a failure, or of a run's failures, if there is evidence for one and for no other.
+
+A suspicion explains an answer if the answer is right once the suspicion is granted. On three rows that is
+often a coincidence, so a run's cause has to explain most of its failures, and agree with its passes.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from statistics import fmean
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._numbers.arithmetic import FLOAT
-from .._numbers.budget import OutOfBudget
-from .answer import Parts, judgeable
-from .comparison import Comparison, percent
-from .neighbours import neighbours, solved, violation
-from .optimum import WITNESS_TOL, Optimum, length
+from .answer import FUNCTIONS, Parts, judgeable, without
+from .fitting import fitted
+from .optimum import Optimum
+from .suspicions import (
+    Suspicion,
+    decimals_of,
+    double_mistakes,
+    left_out,
+    printed_with,
+    single_mistakes,
+    wrong_b,
+)
+from .symptoms import SYMPTOMS, is_capped, on_the_way
+from .trial import Trial
 
 LOOSEST = 1e-2  # a suspicion must bring the error down to this, which a solver's default stop reaches,
 CLEARLY = 10  # and to this many times less than it was
-CERTAIN = 1e-12  # no other suspicion can do better than this
-GRAM_ROWS = 3_000  # the most rows for which the Gram matrix is formed
+SURELY = 1000  # times less, where the evidence is thin: one small problem, or an answer that is nearly right
+RICH = 12  # rows, from which one problem is more than thin evidence
+MOST = 0.75  # the share of the cases that a cause must account for
+TESTED = 12  # failures, and half as many passes, on which a suspicion is tried
+EXACT = 1e-12  # errors below this are all the same
 
 
 class Diagnosis(NamedTuple):
@@ -26,164 +42,137 @@ class Diagnosis(NamedTuple):
     text: str = ""
 
 
-Suspicions = Iterator[tuple[Diagnosis, float]]  # each with the error that is left once it is granted
+class Cause(NamedTuple):
+    name: str
+    words: Callable[[Trial], str]  # for one failure, or "" if this cause does not explain it
+    explained: Sequence[Trial]
+    tested: int
+
+    def of(self, trial: Trial) -> Diagnosis:
+        with np.errstate(all="ignore"):
+            text = self.words(trial)
+        return Diagnosis(self.name, text) if text else Diagnosis()
 
 
-def diagnose(optimum: Optimum, parts: Parts, tol: float) -> Diagnosis:
-    """The best explanation of a failing answer. Of two that are as good, the one that is tried first."""
+def diagnose(trial: Trial) -> Diagnosis:
+    """The cause of one failure."""
+    cause = common_cause([trial], [])
+    return cause.of(trial) if cause else Diagnosis()
+
+
+def common_cause(failures: Sequence[Trial], passes: Sequence[Trial]) -> Cause | None:
+    """The simplest explanation that survives. Where two are as good, there is none."""
     with np.errstate(all="ignore"):
-        found = Comparison(optimum, parts, tol)
-        failed = {finding.check: finding.text for finding in found.failed}
-        infeasible = [Diagnosis(check, failed[check]) for check in ("box", "balance") if check in failed]
-        if not infeasible and _single_precision(found, parts):
-            return Diagnosis(
-                "precision", "alpha is optimal for the kernel rounded to float32, and not for the kernel"
-            )
-
-        error = min(found.error, 1.0)
-        best, least, closest = Diagnosis(), min(LOOSEST, error / CLEARLY), math.inf
-        for diagnosis, left in _suspicions(optimum, parts, tol, error):
-            closest = min(closest, left)
-            if left <= least:
-                best, least = diagnosis, left / CLEARLY
-                if left <= CERTAIN:
-                    break
-    if best.cause not in ("", "alpha"):
-        return best
-    if _dropped(optimum, parts):
-        return Diagnosis("threshold", "support vectors were dropped: alpha is 0 wherever it should be small")
-    if infeasible or best.cause:
-        return [*infeasible, best][0]
-    return _unfinished(found, parts) if "agreement" not in failed and closest > error / 3 else Diagnosis()
+        if precision := _symptom("precision", SYMPTOMS["precision"], failures):
+            return precision
+        tested = _sample([trial for trial in failures if not trial.meets_usual_stop] or failures, TESTED)
+        for group in _groups(tested):
+            if survivors := [found for one in group if (found := _survives(one, tested, passes))]:
+                return _best(survivors)
+        for name, words in SYMPTOMS.items():
+            if symptom := _symptom(name, words, failures):
+                return symptom
+        if (passes or len(failures) > 1) and is_capped(failures, passes):
+            return _symptom("early", on_the_way, failures) or _alpha_alone(tested)
+        return _alpha_alone(tested)
 
 
-def wrong_b(optimum: Optimum, parts: Parts) -> Diagnosis:
-    lowest, highest = optimum.b_interval
-    wanted = f"{lowest:.9g}" if lowest == highest else f"from {lowest:.9g} to {highest:.9g}"
-    got = f"b is {parts['b'][0]:.9g}, and " if "b" in parts else ""
-    return Diagnosis("b", f"w is right and b is wrong: {got}the optimal intercept is {wanted}")
+def _alpha_alone(failures: Sequence[Trial]) -> Cause | None:
+    """This is tried last, since another C often changes nothing but α."""
+    found = _survives(left_out("alpha"), failures, [])
+    return found[1] if found else None
 
 
-def _error(optimum: Optimum, parts: Parts, tol: float, *, any_b: bool = False) -> float:
-    try:
-        return Comparison(optimum, parts, tol, any_b=any_b).error if judgeable(parts) else math.inf
-    except OutOfBudget:
-        return math.inf
+def _groups(tested: Sequence[Trial]) -> Iterator[Iterable[Suspicion]]:
+    """The suspicions, in groups of equal standing. A later group is tried only if no earlier one survives."""
+    first = tested[0]
+    decimals = max(decimals_of(trial.parts) for trial in tested)
+    if 2 <= decimals < math.inf:
+        yield [printed_with(int(decimals))]
+    simple = [*_intercepts(), *single_mistakes(first.problem)]
+    if len(tested) < 3:  # a fitted number is then a rival to be told apart
+        yield [*simple, *fitted(first)]
+    else:
+        yield simple
+        yield [*fitted(first), *fitted(tested[1])]
+    yield [left_out("predict")]
+    yield [left_out("decision_function")]
+    if len(tested) >= 3 or len(first.problem.y) >= RICH:
+        yield double_mistakes(first.problem)
 
 
-def _without(parts: Parts, *names: str) -> Parts:
-    return {name: values for name, values in parts.items() if name not in names}
-
-
-def _suspicions(optimum: Optimum, parts: Parts, tol: float, error: float) -> Suspicions:
-    def leaving_out(name: str) -> Suspicions:
-        if name in parts:
-            text = f"{name} does not agree with the rest of the answer, which is right without it"
-            yield Diagnosis(name, text), _error(optimum, _without(parts, name), tol)
-
-    yield from _exports(optimum, parts, tol)
-    yield from _intercept(optimum, parts, tol)
-    yield from leaving_out("decision")
-    yield from leaving_out("w")
-    yield from _other_problems(optimum, parts, tol, error)
-    yield from leaving_out("alpha")  # last, since another C often changes nothing else
-
-
-def _exports(optimum: Optimum, parts: Parts, tol: float) -> Suspicions:
-    """The right numbers, handed over in the wrong way."""
-    problem = optimum.problem
-    if parts.keys() & {"w", "decision"}:
-        negated = {name: values if name == "alpha" else -values for name, values in parts.items()}
-        text = "sign flipped: -f(x) is optimal. The class +1 is the greater label"
-        yield Diagnosis("sign", text), _error(optimum, negated, tol)
-    if (alpha := parts.get("alpha")) is None:
-        return
-    for name, signs in {"alpha y": problem.y, "-alpha y": -problem.y, "-alpha": -1}.items():
-        if alpha.min() < 0 <= (alpha * signs).min():
-            text = f"alpha is outside the box because it is signed: it holds {name}"
-            yield Diagnosis("signed alpha", text), _error(optimum, parts | {"alpha": abs(alpha)}, tol)
-    if len(problem.active) < len(alpha) and not alpha[len(problem.active) :].any():
-        spread = np.zeros_like(alpha)
-        spread[problem.active] = alpha[: len(problem.active)]
-        text = "alpha is in the wrong rows: its indices skip the rows of zero weight"
-        # A w or decision values that were computed from it are wrong for the same reason.
-        yield (
-            Diagnosis("rows", text),
-            _error(optimum, _without(parts, "w", "decision") | {"alpha": spread}, tol),
-        )
-
-
-def _intercept(optimum: Optimum, parts: Parts, tol: float) -> Suspicions:
-    diagnosis, left = wrong_b(optimum, parts), _error(optimum, parts, tol, any_b=True)
-    if "b" in parts:
-        rest, enough = _without(parts, "decision"), min(LOOSEST, max(tol, CLEARLY * left))
+def _intercepts() -> Iterator[Suspicion]:
+    def with_any_b(problem: Any, optimum: Optimum, parts: Parts) -> Parts | None:
         lowest, highest = optimum.b_interval
-        if lowest <= parts["b"][0] <= highest or _error(optimum, rest, tol) <= enough:
-            return  # b is right, and it is the decision values that are shifted
-        if parts["b"][0] and _error(optimum, rest | {"b": -parts["b"]}, tol) <= enough:
-            diagnosis = Diagnosis("b", f"{diagnosis.text}. The sign of b is flipped")
-    yield diagnosis, left
+        slack = 5e-3 * optimum.height(LOOSEST)
+        is_right = "b" in parts and lowest - slack <= parts["b"][0] <= highest + slack
+        # Where b is right, it is only the decision values that are shifted.
+        if is_right and parts.keys() & {"decision", *FUNCTIONS}:
+            return None
+        return parts if judgeable(without(parts, "predict")) else None  # labels alone do not show w
+
+    def with_minus_b(problem: Any, optimum: Optimum, parts: Parts) -> Parts | None:
+        flipped = "b" in parts and with_any_b(problem, optimum, parts)
+        return without(parts, "decision", *FUNCTIONS) | {"b": -parts["b"]} if flipped else None
+
+    yield Suspicion("b", lambda *case: f"{wrong_b(*case)}. The sign of b is flipped", repair=with_minus_b)
+    yield Suspicion("b", wrong_b, repair=with_any_b, options={"any_b": True})
 
 
-def _other_problems(optimum: Optimum, parts: Parts, tol: float, error: float) -> Suspicions:
-    problem = optimum.problem
-    every = {"alpha": optimum.alpha, "b": [optimum.b], "w": optimum.w, "decision": optimum.f}
-    ours = {name: np.array(every[name]) for name in parts}
-    for cause, text, changes in neighbours(optimum, parts):
-        if not (other := solved(problem, parts.get("alpha"), **changes)):
-            continue
-        left = _error(other, parts, tol)
-        if "X" in changes and "w" in parts and "b" in parts:  # they may be mapped back to the given features
-            mapped = _without(parts, "w", "b") | {"decision": problem.X @ parts["w"] + parts["b"]}
-            left = min(left, _error(other, mapped, tol))
-        # A neighbour explains nothing if it accepts our own optimum just as well.
-        # Nor does one with w* = 0, which is near every small w, unless it accepts the answer outright.
-        if (
-            left < (error if other.norm > WITNESS_TOL * other.unit else tol)
-            and _error(other, ours, tol) > CLEARLY * left
-        ):
-            yield Diagnosis(cause, f"the answer is optimal for {text}"), left
+def _sample(trials: Sequence[Trial], count: int) -> list[Trial]:
+    """Some from all over the run. Those that say most for the least work come first."""
+    spread = trials[:: math.ceil(len(trials) / count) or 1]
+    return sorted(
+        spread, key=lambda t: (len(t.problem.y) > 500, len(t.problem.y) < RICH, t.error < 3 * LOOSEST)
+    )
 
 
-def _single_precision(found: Comparison, parts: Parts) -> bool:
-    """Whether α meets the KKT conditions for the kernel as LIBSVM caches it, and breaks the true ones."""
-    problem = found.claim.problem
-    if "alpha" not in parts or len(problem.y) > GRAM_ROWS:
+def _explains(left: float, trial: Trial, thin: bool = False) -> bool:
+    if thin and trial.meets_usual_stop:  # a few exact steps of a right solver are the optimum of something
         return False
-    rows = np.arange(len(problem.y))
-    K = problem.gram(problem.rows(rows), rows, FLOAT).block(slice(None), slice(None))
-    alpha = found.claim.parts["alpha"]
-    single, true = (violation(problem, alpha, M @ (alpha * problem.y)) for M in (K.astype(np.float32), K))
-    return single <= LOOSEST and true > CLEARLY * single and _alpha_fails(found, parts)
+    return left <= min(LOOSEST, trial.error / (SURELY if thin or trial.meets_usual_stop else CLEARLY))
 
 
-def _alpha_fails(found: Comparison, parts: Parts) -> bool:
-    """Whether α alone accounts for the failure."""
-    claim = found.claim
-    alone = _error(claim.optimum, _without(parts, "w", "decision", "b"), claim.tol)
-    return alone > max(claim.tol, min(found.error, 1) / 1000)
+def _survives(
+    suspicion: Suspicion, failures: Sequence[Trial], passes: Sequence[Trial]
+) -> tuple[float, Cause] | None:
+    """The mean logarithm of the error that it leaves, and the cause. None if the cases speak against it."""
+    explained: dict[Trial, float] = {}
+    for count, trial in enumerate(failures, 1):
+        left = trial.left(suspicion)
+        if _explains(left, trial, thin=len(failures) < 3 and len(trial.problem.y) < RICH):
+            explained[trial] = left
+        if count - len(explained) > min(1 + len(explained) / 3, (1 - MOST) * len(failures)):
+            return None
+    # A solver with a changed problem must have solved that one where it passed, too.
+    passes = _sample([trial for trial in passes if trial.is_changed_by(suspicion)], TESTED // 2)
+    against = sum(trial.left(suspicion) > LOOSEST for trial in passes)
+    if against > (1 - MOST) * len(passes):
+        return None
+
+    def words(trial: Trial) -> str:
+        shown = trial in explained or _explains(trial.left(suspicion), trial)
+        return suspicion.text(trial.optimum, trial.parts) if shown else ""
+
+    score = fmean(math.log10(max(left, EXACT)) for left in explained.values())
+    return score, Cause(suspicion.cause, words, list(explained), len(failures))
 
 
-def _dropped(optimum: Optimum, parts: Parts) -> bool:
-    """Whether α is the optimal one, with its values below some small threshold set to 0."""
-    if "alpha" not in parts:
-        return False
-    alpha, best = parts["alpha"], optimum.alpha
-    lost, kept = best[(alpha == 0) & (best > 0)], alpha != 0
-    small = len(lost) and lost.max() <= min(1e-3, best[kept].min(initial=math.inf))
-    return bool(small and (abs(alpha - best)[kept] <= LOOSEST * best.max()).all())
+def _best(survivors: list[tuple[float, Cause]]) -> Cause | None:
+    """The one that explains most, unless another cause does as well. One that only adds to it is no rival."""
+    most = max(len(cause.explained) for _, cause in survivors)
+    ranked = [(score, cause) for score, cause in survivors if len(cause.explained) == most]
+    least = min(score for score, _ in ranked)
+    close = [(score, cause) for score, cause in ranked if score <= least + math.log10(CLEARLY)]
+    simplest = min((cause.name for _, cause in close), key=len)
+    if not all(set(simplest.split(" and ")) <= set(cause.name.split(" and ")) for _, cause in close):
+        return None
+    return min(
+        ((round(score, 1), cause) for score, cause in close if cause.name == simplest), key=lambda x: x[0]
+    )[1]
 
 
-def _unfinished(found: Comparison, parts: Parts) -> Diagnosis:
-    """An early stop, if that can be shown. Without α, only a near miss can be told from a wrong answer."""
-    claim = found.claim
-    if "alpha" not in parts or claim.model is None:
-        shown, sign = found.error <= LOOSEST, f"the answer would pass at tol={1.1 * found.error:.2g}"
-    else:  # an ascent from 0 can pass this α, and float32 kernel values cannot have stalled it there
-        roots, short = np.sqrt(claim.problem.diagonal), found.measured("dual")
-        noise = np.finfo(np.float32).eps * roots.max() * length(parts["alpha"] * roots)
-        unmet = violation(claim.problem, claim.parts["alpha"], claim.model.f - claim.b)
-        shown = 0 < noise < min(unmet, 1) and short < 1 and _alpha_fails(found, parts)
-        sign = f"alpha is feasible, but its dual objective is {percent(short)} short of the optimum"
-    text = f"stopped early: {sign}, and no neighbouring problem explains it"
-    return Diagnosis("early", text) if shown else Diagnosis()
+def _symptom(name: str, words: Callable[[Trial], str], failures: Sequence[Trial]) -> Cause | None:
+    tested = _sample(failures, TESTED)
+    shown = [trial for trial in tested if words(trial)]
+    return Cause(name, words, shown, len(tested)) if len(shown) >= MOST * len(tested) else None

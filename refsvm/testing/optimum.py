@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +15,18 @@ from ..errors import NotConverged
 from ..kkt import certify
 from ..model import Model
 from ..problem import Problem
+from .queries import queries
 
 WITNESS_TOL = 1e-9  # what the checker must confirm, and so the finest difference that can be told
+
+
+class Rows(NamedTuple):
+    """The optimum on some rows, of which the training rows come first."""
+
+    Z: Array  # in the form that `Model.products` takes
+    f: Array
+    roots: Array  # ‖φ(z)‖
+    reach: Array  # the distance from φ(z) to the data, or to 0 unless the intercept is free
 
 
 class Optimum:
@@ -23,29 +35,49 @@ class Optimum:
     Raises `NotSeparable` if there is no optimum, and `NotConverged` if none could be verified.
     """
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, queried: Array | None = None) -> None:
         solution = solve_dual(problem)
-        report = certify(replace(solution.found, problem=problem), WITNESS_TOL, strict=True)
+        self.problem, self.model, self._queried = problem, replace(solution.found, problem=problem), queried
+        report = certify(self.model, WITNESS_TOL, strict=True)
         if not report:
             raise NotConverged("the checker refused refsvm's own answer", replace(solution, report=report))
-        self.problem, self.objective = problem, report.objective
-        self.alpha, self.w, self.b = solution.alpha, solution.w, solution.b
+        self.objective, self.alpha, self.w, self.b = report.objective, solution.alpha, solution.w, solution.b
         self.b_interval = solution.b_interval
-        # C multiplies any error in these. With a w, nearly all of float64's digits are cheap to get.
-        margins = (
-            problem.y * solution.found.decisions(problem.X, 1e-15) if problem.linear else solution.margins
-        )
-        self.shortfall = _complementary(problem, self.alpha, 1 - margins)  # sᵢ = 1 − yᵢf(xᵢ)
-        tiny = abs(margins) < 0.5  # these would lose their digits in 1 − s
-        self.f = problem.y * np.where(tiny, margins, 1 - self.shortfall)
+        self.half_width = (self.b_interval[1] - self.b_interval[0]) / 2
+        free = problem.intercept == "free"
+        self.origin = np.median(problem.X[problem.active], axis=0) if free else np.zeros(problem.X.shape[1])
         with np.errstate(all="ignore"):
+            self.training = self._on(problem.rows(np.arange(len(problem.y))), problem.diagonal)
+            self.surplus = _complementary(problem, self.alpha, problem.y * self.training.f - 1)  # y·f − 1
             b_squared = self.b**2 if problem.intercept == "penalized" else 0
             self.norm = math.sqrt(max(report.w_squared - b_squared, 0)) if self.w is None else length(self.w)
-            self.origin, self.reach = _centre(problem)
             # w* is a sum of terms that cancel, and a w of 1/reach moves decision values by about 1.
-            self.terms = float(self.alpha @ self.reach)
-            unit = min(self.terms, 1 / self.reach[problem.active].max())
+            self.terms = float(self.alpha @ self.training.reach)
+            unit = min(self.terms, 1 / self.training.reach[problem.active].max())
             self.unit = float(unit) or math.sqrt(2 * self.objective)
+
+    @cached_property
+    def queried(self) -> Rows:
+        """On the rows that an answer's functions are asked about."""
+        problem = self.problem
+        if problem.K is not None:
+            return self.training
+        new = (queries(problem) if self._queried is None else self._queried)[len(problem.y) :]
+        with np.errstate(all="ignore"):
+            rows = self._on(new, problem.kernel.diagonal(new))
+        return Rows(*map(np.concatenate, zip(self.training, rows, strict=True)))
+
+    def _on(self, Z: Array, diagonal: Array) -> Rows:
+        problem, roots = self.problem, np.sqrt(diagonal)
+        # C multiplies any error in f. With a w, nearly all of float64's digits are cheap to get.
+        f = self.model.decisions(Z, 1e-15) if problem.linear else self.model.decisions(Z)
+        if problem.intercept != "free":
+            return Rows(Z, f, roots, roots)
+        if problem.linear:
+            return Rows(Z, f, roots, np.linalg.norm(Z - self.origin, axis=1))
+        first = problem.active[0]
+        K = Model(problem, problem.y * (np.arange(len(problem.y)) == first), 0.0).products(Z, FLOAT).value
+        return Rows(Z, f, roots, np.sqrt(np.maximum(diagonal - 2 * K + problem.diagonal[first], 0)))
 
     def size(self, tol: float) -> float:
         """What an error in w is relative to: ‖w*‖, unless that is next to nothing."""
@@ -53,32 +85,46 @@ class Optimum:
             return self.unit
         return max(self.norm, math.sqrt(tol) * self.unit)
 
+    def level(self, values: Array) -> float:
+        """The part of these values that a change of intercept could take up."""
+        return 0.0 if self.problem.intercept == "none" else float(np.median(values[self.problem.active]))
+
+    def spread(self, tol: float) -> float:
+        """How much the decision values vary over the training rows, or would if w* had its `size`."""
+        rows, (_, f, _, reach) = self.problem.active, self.training
+        spread = abs(f - self.level(f))[rows].max()
+        return float(
+            max(spread, self.size(tol) * reach[rows].max()) if self.size(tol) > self.norm else spread
+        )
+
+    def scales(self, rows: Rows, tol: float) -> Array:
+        """What an error in each decision value, less a constant, is relative to. Far rows have more."""
+        problem, spread = self.problem, self.spread(tol)
+        scales = np.full(len(rows.f), spread)
+        untrained = np.append(problem.costs == 0, np.ones(len(rows.f) - len(problem.y), bool))
+        farthest = self.training.reach[problem.active].max()
+        # An error in a linear w can point anywhere. With a kernel that bound would be far too loose.
+        slope = self.size(tol) if problem.linear or not farthest else spread / farthest
+        scales[untrained] = np.maximum(slope * rows.reach[untrained], spread)
+        return scales
+
+    def height(self, tol: float) -> float:
+        """What an error in the intercept is relative to: 1, unless every decision value is smaller."""
+        largest = abs(self.training.f[self.problem.active]).max() + self.half_width
+        return float(min(1.0, max(largest, self.spread(tol))) or 1.0)
+
 
 def length(vector: Array) -> float:
     """The Euclidean norm, with no overflow or underflow in the squares."""
-    largest = float(abs(vector).max())
-    return largest * float(np.linalg.norm(vector / largest)) if 0 < largest < math.inf else largest
+    return math.hypot(*vector.tolist())
 
 
-def _complementary(problem: Problem, alpha: Array, shortfall: Array) -> Array:
-    """The shortfalls as complementary slackness has them, free of rounding that a large C would magnify."""
-    on_support = alpha / (2 * problem.costs + (alpha == 0)) if problem.squared else np.zeros(len(alpha))
+def _complementary(problem: Problem, alpha: Array, surplus: Array) -> Array:
+    """The surpluses as complementary slackness has them, free of rounding that a large C would magnify."""
+    on_support = -alpha / (2 * problem.costs) if problem.squared else np.zeros(len(alpha))
     at_cap = (alpha == problem.costs) & (not problem.squared)
     return np.select(
         [problem.costs == 0, alpha == 0, at_cap],
-        [shortfall, np.minimum(shortfall, 0), np.maximum(shortfall, 0)],
+        [surplus, np.maximum(surplus, 0), np.minimum(surplus, 0)],
         on_support,
     )
-
-
-def _centre(problem: Problem) -> tuple[Array, Array]:
-    """A point of the data, and each φ(xᵢ)'s distance from it. Only a free intercept lets the origin move."""
-    if problem.intercept != "free":
-        return np.zeros(problem.X.shape[1]), np.sqrt(problem.diagonal)
-    if problem.linear:
-        origin = np.median(problem.X[problem.active], axis=0)
-        return origin, np.linalg.norm(problem.X - origin, axis=1)
-    rows, first = np.arange(len(problem.y)), problem.active[0]
-    one_row = Model(problem, problem.y * (rows == first), 0.0)
-    K = one_row.values(problem.rows(rows), FLOAT).value
-    return problem.X[first], np.sqrt(np.maximum(problem.diagonal - 2 * K + problem.diagonal[first], 0))

@@ -8,28 +8,49 @@ from typing import Any
 import numpy as np
 
 from ..problem import Problem
+from .catalogue import Case
+from .results import CaseResult, Evidence
 
 MAX_CALLS = 60  # of the solver, for one failure
+MAX_ROWS = 500  # a larger problem is not shrunk, and its snippet gives its name and not its rows
 
 
-def shrunk(problem: Problem, still_fails: Callable[[Problem], bool]) -> Problem:
-    """A problem with fewer rows, features and digits that still fails. A `TimeoutError` ends the search."""
-    tried: set[str] = set()
-    candidates = _simpler(problem)
-    while len(tried) < MAX_CALLS and (changes := next(candidates, None)):
+def shrunk(failure: CaseResult, attempt: Callable[[Case], CaseResult], evidence: Evidence) -> Problem:
+    """A problem with fewer rows, features and digits that fails in the same way. A timeout ends it."""
+    if len(failure.problem.y) > MAX_ROWS:
+        return failure.problem
+    found, candidates = [failure], _simpler(failure.problem)
+    tried = {source(failure.problem)}
+    while len(tried) <= MAX_CALLS and (changes := next(candidates, None)):
         try:
-            candidate = problem.replace(**changes)
+            candidate = found[-1].problem.replace(**changes)
         except ValueError:  # a class has gone
             continue
-        if (key := source(candidate)) in tried or key == source(problem):
-            continue
-        tried.add(key)
-        try:
-            if still_fails(candidate):
-                problem, candidates = candidate, _simpler(candidate)
-        except TimeoutError:
-            break
-    return problem
+        if (key := source(candidate)) not in tried:
+            tried.add(key)
+            result = attempt(Case(failure.name, candidate))
+            if isinstance(result.error, TimeoutError):
+                break
+            if result.status == "failed" and _is_alike(result, failure, evidence):
+                found.append(result)
+                candidates = _simpler(candidate)
+    # The very smallest may no longer tell its cause from the others, so step back to one that does.
+    cause = failure.verdict.cause if failure.verdict is not None else ""
+    telling = (
+        r for r in reversed(found[1:]) if not cause or (r.verdict is not None and r.verdict.cause == cause)
+    )
+    return next(telling, found[-1]).problem
+
+
+def _is_alike(result: CaseResult, original: CaseResult, evidence: Evidence) -> bool:
+    if result.verdict is None or original.verdict is None:
+        return result.verdict is original.verdict and type(result.error) is type(original.error)
+    trial = result.verdict._trial
+    if trial is None or original.verdict._trial is None:
+        return trial is original.verdict._trial and result.verdict.cause == original.verdict.cause
+    if evidence.cause and original.verdict.cause == evidence.cause.name:
+        return bool(evidence.cause.of(trial).cause)
+    return not trial.meets_usual_stop  # or else a right solver would fail it too
 
 
 def _simpler(problem: Problem) -> Iterator[dict[str, Any]]:
@@ -61,13 +82,16 @@ def source(problem: Problem) -> str:
     return "Problem(\n" + "".join(f"    {argument},\n" for argument in arguments) + ")"
 
 
-def snippet(problem: Problem, tol: float) -> str:
+def snippet(name: str, problem: Problem, tol: float) -> str:
     """Code that repeats a failure wherever `fit` is defined."""
     package = __name__.rsplit(".", 2)[0]
-    names = "Problem" if problem.linear else f"Problem, {type(problem.kernel).__name__}"
-    return (
-        f"from {package} import {names}\n"
-        f"from {package}.testing import assert_optimal\n\n"
-        f"problem = {source(problem)}\n"
-        f"assert_optimal(problem, fit(problem), tol={tol!r})"
-    )
+    if len(problem.y) > MAX_ROWS:
+        imports = f"from {package}.testing import assert_optimal, case_named"
+        made = f"case_named({name!r}, intercept={problem.intercept!r}, loss={problem.loss!r}).problem"
+    else:
+        names = "Problem" if problem.linear else f"Problem, {type(problem.kernel).__name__}"
+        imports, made = (
+            f"from {package} import {names}\nfrom {package}.testing import assert_optimal",
+            source(problem),
+        )
+    return f"{imports}\n\nproblem = {made}\nassert_optimal(problem, fit(problem), tol={tol!r})"

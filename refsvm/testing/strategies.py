@@ -1,16 +1,17 @@
 """Hypothesis strategies that seek out the problems on which SVM solvers go wrong.
 
-    @given(problems(kernels=["linear"], hard_margin=False, decades=1, max_offset=0))
+    @given(ordinary_problems())
     def test_my_solver(problem): ...
 
-refsvm's own suite runs on these. This is the only module that needs hypothesis.
+A right solver passes `ordinary_problems`. refsvm's own suite runs on the hostile `problems`.
+This is the only module that needs hypothesis.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from hypothesis import strategies as st
@@ -18,6 +19,8 @@ from hypothesis import strategies as st
 from .._numbers.arithmetic import Array
 from ..kernels import RBF, Linear, Polynomial, Precomputed
 from ..problem import Intercept, Kernel, Loss, Problem
+from .catalogue import TRAITS, drawn_names
+from .drawn import ROWS, suitable
 
 KERNELS = ("linear", "poly", "rbf", "precomputed", "callable")
 SHAPES = ("lattice", "cloud", "duplicates", "near_duplicates", "low_rank", "wide", "outlier", "constant")
@@ -116,7 +119,7 @@ def problems(
         X = X + max_offset / draw(st.sampled_from((1e9, 1e7, 1e5, 1e3, 10, 1, 1)))
     if name in ("precomputed", "callable"):
         X = on_grid(X, 20 if name == "precomputed" else 40)
-    return Problem(
+    problem = Problem(
         X @ X.T if name == "precomputed" else X,
         y,
         math.inf if hard else draw(magnitudes(decades)),
@@ -124,6 +127,46 @@ def problems(
         sample_weight=draw(st.none() | sample_weights(y)) if weights else None,
         intercept=draw(st.sampled_from(intercepts)),
         loss=draw(st.sampled_from(losses)),
+    )
+    return draw(_printed_as_code(problem))
+
+
+@st.composite
+def ordinary_problems(
+    draw: st.DrawFn,
+    *,
+    kernels: Sequence[str] = ("linear",),
+    hard_margin: bool = False,
+    weights: bool | Literal["class"] = False,
+    intercept: Intercept = "free",
+    loss: Loss = "hinge",
+) -> Problem:
+    """Problems like the basic tier's drawn ones, on which a solver's usual stop lands within a tol of 1e-2.
+
+    The arguments are the declarations of `check_solver`. A counterexample shrinks towards few rows.
+    """
+    names = drawn_names("basic", kernels, hard_margin, weights, len(TRAITS) * len(kernels), 0)
+    name, rows = draw(st.sampled_from(names)), draw(st.integers(*ROWS["basic"]))
+    random = np.random.RandomState(draw(st.integers(0, 2**32 - 1)))
+    return draw(_printed_as_code(suitable(random, name, (rows, rows), intercept, loss)))
+
+
+class _Infinity(float):
+    def __repr__(self) -> str:
+        return 'float("inf")'
+
+
+def _printed_as_code(problem: Problem) -> st.SearchStrategy[Problem]:
+    """Hypothesis prints a counterexample as the call that built it, so build it from plain values."""
+    return st.builds(
+        Problem,
+        X=st.just(problem.X.tolist()),
+        y=st.just(problem.y.astype(int).tolist()),
+        C=st.just(_Infinity("inf") if problem.hard else problem.C),
+        kernel=st.just(problem.kernel),
+        sample_weight=st.just(None if problem.sample_weight is None else problem.sample_weight.tolist()),
+        intercept=st.just(problem.intercept),
+        loss=st.just(problem.loss),
     )
 
 

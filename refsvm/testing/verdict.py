@@ -11,11 +11,13 @@ from .. import inputs
 from .._numbers.budget import OutOfBudget
 from ..errors import NotConverged, NotSeparable
 from ..problem import Problem, require_problem
-from .answer import Answer, Parts, judgeable, read
+from .answer import Answer, Reading, judgeable, read, without
 from .claim import Claim
-from .comparison import Comparison
-from .diagnoses import Diagnosis, diagnose, wrong_b
+from .diagnoses import Diagnosis, diagnose
 from .optimum import Optimum
+from .prediction import decided
+from .suspicions import wrong_b
+from .trial import Trial
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,7 @@ class Verdict:
     unchecked: tuple[str, ...] = ()  # the parts of an answer that the verdict does not vouch for
     notes: tuple[str, ...] = ()
     _diagnose: Callable[[], Diagnosis] = field(default=Diagnosis, repr=False)
+    _trial: Trial | None = field(default=None, repr=False)  # if the answer could be measured
 
     @cached_property
     def _diagnosis(self) -> Diagnosis:
@@ -49,43 +52,44 @@ class Verdict:
 
     def __str__(self) -> str:
         measured = "" if math.isnan(self.excess) else f": P/P* - 1 = {self.excess:.2g}"
-        lines = [
-            f"{'PASS' if self.ok else 'FAIL'} at tol={self.tol:g}{measured}",
-            *[f"diagnosis: {self.diagnosis}"] * bool(self.diagnosis),
-            *(f"- {reason}" for reason in self.reasons if reason not in self.diagnosis),
-            *[f"unchecked: {', '.join(self.unchecked)}"] * bool(self.unchecked),
-            *(f"note: {note}" for note in self.notes),
-        ]
-        return "\n  ".join(lines)
+        lines = [f"{'PASS' if self.ok else 'FAIL'} at tol={self.tol:g}{measured}"]
+        if self.diagnosis:
+            lines.append(f"diagnosis: {self.diagnosis}")
+        lines += [f"- {reason}" for reason in self.reasons if reason not in self.diagnosis]
+        if self.unchecked:
+            lines.append(f"unchecked: {', '.join(self.unchecked)}")
+        return "\n  ".join([*lines, *(f"note: {note}" for note in self.notes)])
 
 
 def judge(problem: Problem, answer: Answer, *, tol: float = 1e-6) -> Verdict:
     """Say whether an answer is optimal and, where it can be shown, why not.
 
-    It passes if its objective is within `tol` of the optimum, its w or decision values are within
+    It passes if its objective is within `tol` of the optimum, its w, b and decision values are within
     √tol of the optimal ones, α is feasible, and its parts agree. Any optimal α or b passes. An empty
     or malformed answer fails.
     """
     require_problem(problem)
-    tol = inputs.tolerance(tol)
-    parts, flaws = read(problem, answer)
-    if flaws:
-        explain = partial(_malformed, problem, parts, flaws, tol)
-        return Verdict(False, tol, reasons=tuple(flaws.values()), _diagnose=explain)
+    return verdict_on(problem, read(problem, answer), inputs.tolerance(tol))
+
+
+def verdict_on(problem: Problem, reading: Reading, tol: float) -> Verdict:
+    if reading.flaws:
+        explain = partial(_malformed, problem, reading, tol)
+        return Verdict(False, tol, reasons=tuple(reading.flaws.values()), _diagnose=explain)
     try:
-        optimum = Optimum(problem)
-        found = Comparison(optimum, parts, tol)
+        trial = Trial(Optimum(problem), reading.parts, tol)
     except NotSeparable:
-        return _unjudged(
+        return failure(
             tol, "inseparable", "the classes are not separable, so the hard margin has no solution"
         )
     except (NotConverged, OutOfBudget):
-        return _unjudged(
+        return failure(
             tol, "undecided", "undecided: refsvm could not verify an optimum within its work budget"
         )
-    reasons = tuple(finding.text for finding in found.failed)
-    explain_failure = partial(diagnose, optimum, parts, tol) if reasons else Diagnosis
-    return Verdict(not reasons, tol, found.excess, reasons, *_unchecked(found.claim), explain_failure)
+    reasons = tuple(dict.fromkeys(finding.text for finding in trial.found.failed))
+    explain_failure = partial(diagnose, trial) if reasons else Diagnosis
+    unchecked, notes = _unchecked(trial.found.claim)
+    return Verdict(not reasons, tol, trial.found.excess, reasons, unchecked, notes, explain_failure, trial)
 
 
 def assert_optimal(problem: Problem, answer: Answer, *, tol: float = 1e-6) -> Verdict:
@@ -97,29 +101,39 @@ def assert_optimal(problem: Problem, answer: Answer, *, tol: float = 1e-6) -> Ve
     return verdict
 
 
-def _unjudged(tol: float, cause: str, text: str) -> Verdict:
+def failure(tol: float, cause: str, text: str) -> Verdict:
+    """The verdict on an answer that fails before it is measured."""
     return Verdict(False, tol, reasons=(text,), _diagnose=partial(Diagnosis, cause, text))
 
 
-def _malformed(problem: Problem, parts: Parts, flaws: dict[str, str], tol: float) -> Diagnosis:
-    text = "; ".join(flaws.values())
-    if flaws.keys() == {"b"} and judgeable(parts) and judge(problem, Answer(**parts), tol=tol):
-        return Diagnosis("b", f"{wrong_b(Optimum(problem), parts).text}, but {text}")
+def _malformed(problem: Problem, reading: Reading, tol: float) -> Diagnosis:
+    text = "; ".join(reading.flaws.values())
+    rest = without(reading.parts, "predict")  # a NaN in b spoils decision values, and labels with them
+    if "b" in reading.flaws and judgeable(rest) and verdict_on(problem, Reading(rest, {}), tol):
+        return Diagnosis("b", f"{wrong_b(Optimum(problem), rest)}, but {text}")
     return Diagnosis("malformed", f"malformed answer: {text}")
 
 
 def _unchecked(claim: Claim) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The parts that the verdict does not vouch for, and what that means."""
     given, problem, model = claim.parts.keys(), claim.problem, claim.model
+    has_values, limit = given & {"decision", "decision_function"}, math.sqrt(claim.tol)
     missing = {} if "alpha" in given else {"alpha": ""}
-    if problem.intercept != "none" and not given & {"b", "decision"}:
-        missing["b"] = "the objective is taken at the best b"
+    if problem.intercept != "none" and not (claim.has_b or has_values):
+        missing["b"] = "the objective is taken at the best b" if model else ""
     if model is None:
         missing["w"] = "decision values give only a lower bound on |w|, and so on the objective"
-        if claim.has_b and problem.intercept != "none":
-            missing["b"] = "b is checked only as far as decision values away from the origin can show it"
-    elif "decision" not in given:
-        blur = model.blur[problem.active].max() + model.drift * claim.has_b
-        if blur > math.sqrt(claim.tol):
-            missing["decision"] = f"the digits of {model.source} fix the decision values only to {blur:.1g}"
+        if not has_values:
+            missing["w"] = "labels are checked only on rows that every nearly optimal model decides alike"
+        if claim.has_b:
+            missing["b"] = "b is checked only as far as the decision values can show it"
+    else:
+        shared = model.shift.radius if claim.has_b else 0
+        radius = model.shape.radius[problem.active].max() + shared
+        if not radius <= limit and not has_values:
+            missing["decision"] = f"the digits of {model.source} fix the decision values only to {radius:.1g}"
+        if not shared <= limit * claim.optimum.height(claim.tol):
+            missing["b"] = f"the digits of {model.source} and b fix the intercept only to {shared:.1g}"
+    if "predict" in given and model is None and not has_values and not (decided(claim) > limit).any():
+        missing["predict"] = "no row is decided clearly enough to judge its label"
     return tuple(missing), tuple(filter(None, missing.values()))

@@ -1,5 +1,7 @@
 """Cases, expected failures, deadlines, shrinking and the snippet."""
 
+import itertools
+import pickle
 import subprocess
 import sys
 import threading
@@ -9,7 +11,9 @@ import pytest
 from faulty_solvers import FAULTS, primal, right
 
 from refsvm import Linear
+from refsvm.interop import Command
 from refsvm.testing import Answer, assert_optimal, cases, check_solver
+from refsvm.testing.runner import MAX_REPEATED
 from refsvm.testing.shrinking import MAX_CALLS
 
 EVERYTHING = {"kernels": ("linear", "poly", "rbf"), "hard_margin": True, "weights": True}
@@ -118,9 +122,10 @@ def test_shrinking_is_bounded_and_can_be_turned_off():
         return replace(primal(problem), b=9.0) if len(problem.y) == 40 else primal(problem)
 
     check_solver(fit, shrink=False)
-    assert len(calls) == len(cases())
+    unshrunk = len(calls)
+    assert unshrunk == len(cases()) + 2 * MAX_REPEATED
     check_solver(fit)
-    assert 2 * len(cases()) < len(calls) <= 2 * len(cases()) + MAX_CALLS
+    assert 2 * unshrunk < len(calls) <= 2 * unshrunk + MAX_CALLS
 
 
 @pytest.mark.parametrize("at_once", [True, False])
@@ -175,14 +180,76 @@ def test_without_a_timeout_fit_runs_in_the_callers_thread():
     assert threads == {threading.current_thread()}
 
 
-def test_an_inseparable_hard_margin_must_be_refused_in_time():
+def raising(error):
     def fit(problem):
-        raise TimeoutError if problem.hard and len(problem.y) == 4 else ValueError
+        raise error
+
+    return fit
+
+
+def shell(line):
+    return Command(["sh", "-c", line], max_output=10_000)
+
+
+@pytest.mark.parametrize(
+    "decline, is_deliberate",
+    [
+        (raising(ValueError("not separable")), True),
+        (raising(RuntimeError("infeasible")), True),
+        (raising(SystemExit(1)), True),
+        (shell("echo 'not separable' >&2; exit 3"), True),
+        (raising(TimeoutError()), False),
+        (raising(SystemExit(0)), False),
+        (lambda problem: problem.no_such_thing, False),
+        (lambda problem: eval("no_such_name"), False),
+        (lambda problem: problem.y[99], False),
+        (lambda problem: Answer(w=[0, 0], predict=raising(ValueError())), False),
+        (shell("ulimit -c 0; kill -SEGV $$"), False),
+        (shell("no-such-program"), False),
+        (shell("yes >&2"), False),
+        (shell("echo 'not separable'"), False),
+        (shell("echo 'NameError: name x is not defined' >&2; exit 1"), False),
+    ],
+)
+def test_on_an_inseparable_case_only_a_deliberate_refusal_passes(decline, is_deliberate):
+    def fit(problem):
+        return decline(problem) if problem.hard and abs(problem.X).min() == 1 else right(problem)
 
     results = check_solver(fit, tier="stress", hard_margin=True, shrink=False)
-    statuses = {result.name: result.status for result in results.results}
-    assert statuses["linear-hard-xor-inseparable"] == "failed"
-    assert statuses["linear-hard-contradiction-inseparable"] == "passed"
+    assert [r.name for r in results.failures] == ["linear-hard-xor-inseparable"] * (not is_deliberate)
+
+
+def test_results_pickle_whatever_fit_raised():
+    class Local(Exception):
+        def __init__(self, first, second):
+            super().__init__(f"{first} {second}")
+
+    def fit(problem):
+        if len(problem.y) == 3:
+            raise Local("no", threading.Lock())
+        answer = primal(problem, C=2 * problem.C)
+        return replace(answer, decision_function=lambda X: X @ answer.w + answer.b)
+
+    results = check_solver(fit, examples=0)
+    for copy in pickle.loads(pickle.dumps(results)), pickle.loads(pickle.dumps(str(results) and results)):
+        assert (str(copy), copy.cause) == (str(results), "C")
+        assert ["Local: no" in str(r.error) for r in copy.failures if r.error] == [True]
+
+
+def test_a_failure_that_does_not_repeat_is_put_down_to_earlier_calls_or_chance():
+    calls = itertools.count()
+    results = check_solver(lambda problem: primal(problem, C=problem.C * (1 + (next(calls) == 2))))
+    assert (len(results.failures), results.cause) == (1, "state")
+    assert "earlier calls or on chance" in results.failures[0].diagnosis
+
+
+def test_two_faults_on_different_cases_have_no_common_cause():
+    def fit(problem):
+        return primal(problem, C=8 * problem.C) if len(problem.y) % 2 else primal(problem, intercept="none")
+
+    results = check_solver(fit, examples=10, shrink=False)
+    assert (results.cause, results.diagnosis) == ("", "")
+    assert {failure.verdict.cause for failure in results.failures} - {""} == {"C", "intercept"}
 
 
 @pytest.mark.parametrize(
@@ -195,6 +262,10 @@ def test_an_inseparable_hard_margin_must_be_refused_in_time():
         {"kernels": ("sigmoid",)},
         {"intercept": True},
         {"loss": "log"},
+        {"weights": "row"},
+        {"examples": -1},
+        {"examples": 2.5},
+        {"seed": None},
         {"timeout": 0},
         {"progress": True},
         {"expected_failures": ["linear-wide"]},

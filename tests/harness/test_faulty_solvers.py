@@ -1,20 +1,23 @@
 """The harness catches each kind of fault and names it, and raises no false alarm on right solvers."""
 
+from contextlib import suppress
+
 import numpy as np
 import pytest
 from faulty_solvers import FAULTS, smo
+from right_solvers import svc
 
-from refsvm import RBF
-from refsvm.testing import Answer, check_solver
+from refsvm import NotSeparable
+from refsvm.testing import Answer, cases, check_solver, judge
 
 EVERYTHING = {"kernels": ("linear", "poly", "rbf"), "hard_margin": True, "weights": True}
 
 
 def test_the_faults_cover_every_kind():
-    assert len(FAULTS) >= 25
-    assert len({fault.kind for fault in FAULTS.values()}) == 11
+    assert len(FAULTS) >= 50
+    assert len({fault.kind for fault in FAULTS.values()}) == 17
     late = {fault.kind for fault in FAULTS.values() if "tier" in fault.declared}
-    assert late == {"precision", "hang or crash"}
+    assert late == {"precision", "hang or crash", "size", "overflow"}
 
 
 @pytest.mark.parametrize("name", FAULTS)
@@ -22,6 +25,8 @@ def test_a_fault_is_caught_and_gets_no_wrong_diagnosis(name):
     fault = FAULTS[name]
     results = check_solver(fault.fit, shrink=False, **fault.declared)
     assert results.failures and not results
+    assert results.cause == fault.cause
+    assert str(results).splitlines()[1].startswith("diagnosis:") == bool(fault.cause)
     diagnosed = [failure.verdict for failure in results.failures if failure.diagnosis]
     assert {verdict.cause for verdict in diagnosed} == ({fault.cause} - {""})
     assert not fault.cause or any(fault.words in verdict.diagnosis for verdict in diagnosed)
@@ -31,24 +36,20 @@ def test_no_false_alarm_for_a_plain_smo():
     assert check_solver(smo, **EVERYTHING)
 
 
-def fitted_svc(problem):
-    from sklearn.svm import SVC
-
-    name = "linear" if problem.linear else "rbf" if isinstance(problem.kernel, RBF) else "poly"
-    model = SVC(C=problem.C, kernel=name, **vars(problem.kernel))
-    return model.fit(problem.X, problem.y, sample_weight=problem.sample_weight)
+@pytest.mark.parametrize("seed", [0, 1])
+def test_no_false_alarm_for_svc(seed):
+    assert check_solver(svc, seed=seed, **EVERYTHING)
 
 
-def svc(problem, mend=True):
-    model, alpha = fitted_svc(problem), np.zeros(len(problem.y))
-    alpha[problem.active[model.support_] if mend else model.support_] = abs(model.dual_coef_[0])
-    w = model.coef_ if problem.linear else None
-    return Answer(alpha, model.intercept_, w, model.decision_function(problem.X))
-
-
-def test_no_false_alarm_for_svc():
-    pytest.importorskip("sklearn")
-    assert check_solver(svc, **EVERYTHING)
+@pytest.mark.parametrize("name", [name for name, fault in FAULTS.items() if "tier" not in fault.declared])
+def test_a_verdict_on_its_own_names_the_right_cause_or_none(name):
+    fault = FAULTS[name]
+    # One answer cannot show that a solver has state, only that its b is wrong.
+    allowed = {"", "b"} if fault.cause == "state" else {"", *fault.cause.split(" and ")}
+    for case in cases(examples=4, seed=3, **fault.declared)[1::2]:
+        with suppress(NotSeparable):
+            cause = judge(case.problem, fault.fit(case.problem), tol=1e-2).cause
+            assert set(cause.split(" and ")) <= allowed, case
 
 
 @pytest.mark.parametrize("loss", ["hinge", "squared_hinge"])

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from hypothesis import given, reject
 from hypothesis import strategies as st
+from right_solvers import svc
 from textbook import examples
 
 from refsvm import RBF, Linear, NotConverged, NotSeparable, Polynomial, Precomputed, Problem, solve_dual
@@ -167,6 +168,28 @@ def test_far_from_the_origin_rounding_is_forgiven_but_hides_nothing():
         assert judge(problem, Answer(b=right["b"] + 0.05, **{name: right[name]})).cause == "b"
 
 
+def test_b_is_judged_where_the_objective_is_flat_in_it():
+    y = np.resize([1, -1], 3001)
+    problem = Problem(0.01 * (np.random.default_rng(0).normal(size=(3001, 2)) + y[:, None]), y, 2.0**-5)
+    right = optimal(problem)
+    verdict = judge(problem, Answer(w=right["w"], b=-right["b"]), tol=1e-2)
+    assert verdict.excess < 1e-2 and verdict.cause == "b"
+
+
+@pytest.mark.parametrize("offset", [0, 1.7e9])
+@pytest.mark.parametrize("C", [1e-3, 1e-5, 1e-9])
+def test_negated_decision_values_fail_however_small(C, offset):
+    problem = Problem(OVERLAP.X + offset, np.resize([1, -1], 40), C)
+    right = optimal(problem)
+    assert not judge(problem, Answer(**right | {"decision": -right["decision"]}), tol=1e-2)
+
+
+def test_a_b_that_cannot_be_judged_is_not_vouched_for():
+    right = optimal(problem := OVERLAP.replace(X=1.7e9 + 1e-6 * OVERLAP.X, C=1e12))
+    verdict = judge(problem, Answer(alpha=right["alpha"], b=right["b"] + 5))
+    assert not verdict or "b" in verdict.unchecked
+
+
 def test_an_alpha_too_coarse_to_give_w_is_still_judged():
     X = [[1e9 + 0.74], [1e9 - 1.02], [1e9 + 0.23]]
     problem = Problem(X, [-1, 1, 1], 0.125, kernel=Polynomial(4, 0.01, 0.5), loss="squared_hinge")
@@ -234,6 +257,15 @@ def test_extreme_numbers_fail_without_an_error(size):
                 assert "FAIL" in str(judge(problem, Answer(b=size, **{name: np.full(len(values), size)})))
 
 
+@pytest.mark.parametrize("size", [-1e308, 1e308, 1e200, 1e30])
+@pytest.mark.parametrize("kernel", [Linear(), RBF(0.25)], ids=str)
+def test_one_huge_number_does_not_widen_the_allowance_for_rounding(kernel, size):
+    problem = OVERLAP.replace(kernel=kernel)
+    for parts in combinations(optimal(problem)):
+        for name, values in parts.items():
+            assert not judge(problem, Answer(**parts | {name: np.append(size, np.ravel(values)[1:])}))
+
+
 def test_w_is_refused_for_another_kernel():
     problem = OVERLAP.replace(kernel=RBF(1))
     assert "linear kernel only" in judge(problem, Answer(w=np.ones(6), **optimal(problem))).diagnosis
@@ -257,6 +289,21 @@ def test_a_near_miss_is_an_early_stop_and_noise_has_no_diagnosis():
 def test_an_alpha_that_is_just_short_is_not_put_down_to_a_smaller_C():
     problem = Problem([[-1], [1]], [-1, 1], 100)
     assert judge(problem, Answer(alpha=[0.4995, 0.4995], b=0), tol=1e-2).cause == "early"
+
+
+@pytest.mark.parametrize(
+    "X, y, C, kernel",
+    [
+        ([[10, -3, 15, -6], [10, -9, 10, 13], [10, 3, -17, 15]], [1, -1, 1], 8, Linear()),
+        ([[2040.91912139], [-2.55566503]], [1, -1], 1, Linear()),
+        ([[0.01257302], [-0.01321049], [0.06404227]], [-1, 1, -1], 0.1, Linear()),
+        ([[-4], [1], [0]], [-1, 1, 1], 1e-4, RBF(0.25)),
+    ],
+)
+def test_a_right_solver_is_not_accused_of_a_coincidence(X, y, C, kernel):
+    problem = Problem(X, y, C, kernel=kernel)
+    for answer in svc(problem), Answer(b=svc(problem).b, decision=svc(problem).decision):
+        assert judge(problem, answer, tol=1e-2).cause in ("", "early", "precision")
 
 
 def test_a_wrong_witness_is_never_the_standard(monkeypatch):

@@ -2,10 +2,13 @@
 
 import numpy as np
 import pytest
-from hypothesis import Phase, find, given, settings
+from hypothesis import Phase, find, given, seed, settings
+from right_solvers import svc
 from textbook import examples, fractions
 
-from refsvm.testing.strategies import intersection_kernel, on_grid, problems
+import refsvm
+from refsvm.testing import assert_optimal
+from refsvm.testing.strategies import intersection_kernel, on_grid, ordinary_problems, problems
 
 WANTED = {
     "duplicates": lambda p: len(np.unique(p.X, axis=0)) < len(p.X) - 3,
@@ -46,6 +49,32 @@ def test_problems_keep_to_their_options(problem):
     assert problem.linear and problem.C == 1 and problem.sample_weight is None
     assert (problem.intercept, problem.loss) == ("none", "hinge")
     assert 5 <= len(problem.y) <= 9 and abs(problem.X).max() < 1e4
+
+
+@examples(1)
+@given(ordinary_problems(kernels=["linear", "poly", "rbf"], hard_margin=True, weights=True))
+def test_a_right_solver_passes_ordinary_problems(problem):
+    assert_optimal(problem, svc(problem), tol=1e-2)
+
+
+@pytest.mark.parametrize(
+    "strategy", [ordinary_problems(kernels=["rbf"], hard_margin=True), problems(kernels=["poly"])]
+)
+def test_a_counterexample_prints_as_code(strategy):
+    seen = []
+
+    @seed(0)
+    @settings(phases=[Phase.generate], database=None)
+    @given(strategy)
+    def fails(problem):
+        seen.append(problem)
+        assert not problem.hard
+
+    with pytest.raises(AssertionError) as caught:
+        fails()
+    printed = next(note for note in caught.value.__notes__ if "fails(" in note)
+    pasted = eval(printed[printed.index("fails(") :], vars(refsvm) | {"fails": lambda problem: problem})
+    assert repr(pasted) == repr(seen[-1]) and (pasted.X == seen[-1].X).all()
 
 
 def test_stored_kernels_are_computed_without_rounding():

@@ -17,6 +17,7 @@ from refsvm import RBF, Polynomial, Problem, solve_dual
 from refsvm.cli import main
 from refsvm.interop import Command, CommandError, problem_from_json, problem_to_json, read_model
 from refsvm.interop.data_file import format_rows
+from refsvm.interop.protocol import answer_from_json
 from refsvm.testing import Answer, cases, check_solver, judge
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -266,14 +267,17 @@ def test_cases_are_written_whole_with_right_answers(refsvm, tier):
         assert expected.get("separable", True) == case.solvable
         if case.solvable:
             assert judge(problem, Answer(**{k: expected.get(k) for k in ("alpha", "b", "w", "decision")}))
+            assert judge(problem, answer_from_json({"decision_new": expected["decision_new"]}))
 
 
 def test_the_protocol_is_version_1():
     sent = problem_to_json(Problem([[0], [2]], ["b", "a"], float("inf"), kernel=Polynomial(2)))
+    assert sent.pop("X_new")[:2] == sent["X"]
     assert json.dumps(sent) == (
         '{"version": 1, "X": [[0.0], [2.0]], "y": [1, -1], "C": null, "sample_weight": null, "kernel": '
         '{"name": "poly", "degree": 2, "gamma": 1.0, "coef0": 1.0}, "intercept": "free", "loss": "hinge"}'
     )
+    assert problem_from_json(sent).hard  # it was stored without X_new
     with pytest.raises(ValueError, match="version"):
         problem_from_json(sent | {"version": 2})
 
@@ -282,28 +286,39 @@ def test_the_protocol_is_version_1():
 
 
 def test_the_python_adapter_passes(refsvm):
-    line = "test --kernels linear,poly,rbf --weights --hard-margin --"
+    line = "test --kernels linear,poly,rbf --weights --hard-margin --examples 18 --"
     status, text = refsvm(line, *PYTHON, EXAMPLES / "adapter.py")
     assert (status, text[:4]) == (0, "PASS")
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="node is not installed")
 def test_the_javascript_adapter_passes(refsvm):
-    line = "test --intercept penalized --weights --hard-margin --"
+    line = "test --intercept penalized --weights --hard-margin --examples 12 --"
     status, text = refsvm(line, "node", EXAMPLES / "adapter.js")
     assert (status, text[:4]) == (0, "PASS")
 
 
 def test_a_wrong_solver_fails_with_a_diagnosis_and_a_snippet_that_repeats_it(refsvm):
     path = Path("it's $wrong; really.py")
-    path.write_text((EXAMPLES / "adapter.py").read_text().replace('"b": b', '"b": b + 1'))
-    status, text = refsvm("test --json --", *PYTHON, path)
+    path.write_text(
+        (EXAMPLES / "adapter.py").read_text().replace("    decisions =", "    b += 1\n    decisions =")
+    )
+    status, text = refsvm("test --json --examples 0 --", *PYTHON, path)
     report = json.loads(text, parse_constant=pytest.fail)
     first = report["results"][0]
     assert (status, report["ok"], first["status"], first["cause"]) == (1, False, "failed", "b")
+    assert report["cause"] == "b" and "b is wrong" in report["diagnosis"]
     assert len(first["problem"]["y"]) < 10
     with pytest.raises(AssertionError, match="FAIL"):
         exec(first["snippet"], {})
+
+
+@pytest.mark.parametrize(("key", "cause"), [("labels_new", "predict"), ("decision_new", "decision_function")])
+def test_a_programs_predictions_are_judged(refsvm, key, cause):
+    code = (EXAMPLES / "adapter.py").read_text()
+    Path("wrong.py").write_text(re.sub(rf'("{key}": \w+)', r"\1[::-1]", code))
+    status, text = refsvm("test --json --no-shrink --examples 0 --weights class --", *PYTHON, "wrong.py")
+    assert (status, json.loads(text)["cause"]) == (1, cause)
 
 
 def test_a_run_of_expected_failures_alone_is_no_pass(refsvm):
