@@ -21,9 +21,9 @@ STATEMENT = r"(\s*(?:if\(.*?\) )?)(?!if\()([-+]*\w[^ (;]*(?: [-+*]?=[^;]*|\([^;]
 LEFT_ALONE = r"alloc|new |memcpy|\bdelete|\bfree\(|info\(|printf|break;|Kernel\(int"
 OPPOSITES = [
     ("i", "j"), ("C_i", "C_j"), ("Q_i", "Q_j"), ("Cp", "Cn"), ("Gmax1", "Gmax2"), ("si", "sj"), ("ci", "cj"),
-    ("px", "py"), ("min", "max"), ("is_upper_bound", "is_lower_bound"), ("active_size", "l"), ("true", "false"),
-    ("0", "1"), ("+", "-"), ("+=", "-="), ("++", "--"), ("*", "/"), ("==", "!="), ("&&", "||"), ("<", ">"),
-    ("<=", ">="),
+    ("px", "py"), ("min", "max"), ("is_upper_bound", "is_lower_bound"), ("active_size", "l"),
+    ("true", "false"), ("0", "1"), ("+", "-"), ("+=", "-="), ("++", "--"), ("*", "/"), ("==", "!="),
+    ("&&", "||"), ("<", ">"), ("<=", ">="),
 ]  # fmt: skip
 SLIPS = [("<", "<="), (">", ">="), ("+=", "="), ("*=", "="), ("2", "1"), ("!", ""), ("fabs", "")]
 CHANGES = [*OPPOSITES, *(pair[::-1] for pair in OPPOSITES), *SLIPS]
@@ -95,6 +95,7 @@ def _switched(lines, sites, mutants):
                 f'\n#line {k} "mutant"\nmutant == {k} ? {kind}({changed}) :' for k, changed in choices[number]
             )
             kept = f"{kind}({expression})"
-            line = f'{before}(mutant_line != {number} ? {kept} :{others}\n#line {number} "svm.cpp"\n{kept}){after}'
+            others += f'\n#line {number} "svm.cpp"\n{kept}'
+            line = f"{before}(mutant_line != {number} ? {kept} :{others}){after}"
         text.append(line)
     return "\n".join(text)

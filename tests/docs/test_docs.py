@@ -5,6 +5,7 @@ import re
 import shutil
 import sys
 
+import hypothesis
 import pytest
 from bare import ROOT, bare_python, run
 
@@ -83,6 +84,15 @@ def test_python_blocks_print_what_the_page_shows(page, tmp_path, monkeypatch, ca
         exec(compile(code, page, "exec"), namespace)
         printed = capsys.readouterr().out
         assert shown is None or matches(shown, printed), f"{code.strip()}\n\nprints\n{printed}\nnot\n{shown}"
+
+
+@pytest.mark.parametrize("number", range(5))
+def test_the_pages_own_adapter_passes_its_hypothesis_recipe(number):
+    blocks = [code for code, _ in python_blocks((ROOT / "docs" / "harness.md").read_text("utf-8"))]
+    namespace = {}
+    exec(blocks[0].partition("results =")[0], namespace)
+    exec(next(code for code in blocks if "@given" in code), namespace)
+    hypothesis.seed(number)(namespace["test_optimal_on_drawn_problems"])()
 
 
 @each_page
