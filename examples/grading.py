@@ -1,37 +1,45 @@
-"""Grade a student's solver with the harness, before and after a common mistake is fixed."""
+"""Grade homework with the gentle tier: solvers that stop after so many steps, as students write them."""
 
 import numpy as np
 
 from refsvm.testing import Answer, check_solver
 
 
-def smo(X, y, C):
-    """The student's dual solver: move the pair of multipliers that disagrees most about b."""
-    beta, lo, hi = np.zeros(len(y)), np.minimum(C * y, 0), np.maximum(C * y, 0)  # beta is alpha·y
-    while True:
-        t = y - X @ (beta @ X)  # the b that would put each row on the margin
-        i, j = np.where(beta < hi, t, -np.inf).argmax(), np.where(beta > lo, t, np.inf).argmin()
-        if t[i] - t[j] < 1e-4:
-            return abs(beta), (t[i] + t[j]) / 2
-        curvature = max(((X[i] - X[j]) ** 2).sum(), 1e-12)
-        step = min((t[i] - t[j]) / curvature, hi[i] - beta[i], beta[j] - lo[j])
-        beta[i] += step
-        beta[j] -= step
+def pegasos(X, y, lam, steps=20_000):
+    """Stochastic subgradient descent on lam/2·|w|² + the mean hinge loss."""
+    random, w, b = np.random.default_rng(0), np.zeros(X.shape[1]), 0.0
+    for t, i in enumerate(random.integers(len(y), size=steps), 1):
+        rate = 1 / (lam * t)
+        pull = y[i] if y[i] * (X[i] @ w + b) < 1 else 0
+        w, b = (1 - rate * lam) * w + rate * pull * X[i], b + rate * pull
+    return w, b
 
 
-def first_submission(problem):
-    X, y = problem.X, problem.y
-    alpha, _ = smo(X, y, problem.C)
-    w, k = (alpha * y) @ X, alpha.argmax()
-    return Answer(alpha=alpha, w=w, b=y[k] - w @ X[k])  # "b from any support vector"
+def gradient_descent(X, y, lam, penalty_slope, epochs=2_000, rate=0.01):
+    """Full-batch descent at a fixed rate, on lam/2·|w|² + the mean hinge loss."""
+    w, b = np.zeros(X.shape[1]), 0.0
+    for _ in range(epochs):
+        pulls = y * (y * (X @ w + b) < 1)
+        w, b = w - rate * (penalty_slope * lam * w - pulls @ X / len(y)), b + rate * pulls.mean()
+    return w, b
 
 
-def second_submission(problem):
-    alpha, b = smo(problem.X, problem.y, problem.C)
-    return Answer(alpha=alpha, w=(alpha * problem.y) @ problem.X, b=b)
+HOMEWORK = {
+    "Pegasos": pegasos,
+    "gradient descent": lambda X, y, lam: gradient_descent(X, y, lam, penalty_slope=1),
+    "gradient descent that forgets the half": lambda X, y, lam: gradient_descent(X, y, lam, penalty_slope=2),
+}
 
 
-first, second = check_solver(first_submission), check_solver(second_submission)
-print(f"First submission: {first.summary}\n\nFeedback on one case:\n{first.failures[0]}")
-print(f"\nSecond submission: {second.summary}")
-assert second and not first
+def grade(train):
+    def fit(problem):
+        w, b = train(problem.X, problem.y, lam=1 / (problem.C * len(problem.y)))
+        return Answer(w=w, b=b)
+
+    return check_solver(fit, tier="gentle", shrink=False)
+
+
+grades = {name: grade(train) for name, train in HOMEWORK.items()}
+for name, results in grades.items():
+    print(f"{name}: {results.summary}", results.diagnosis, sep="\n    " if results.diagnosis else "")
+assert [results.ok for results in grades.values()] == [True, True, False]

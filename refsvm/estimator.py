@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from ._numbers.arithmetic import Array
 from .dual import solve_dual
 from .problem import Problem
 from .solution import Step
-from .svc_parameters import class_weights, dense, svc_problem
+from .svc_parameters import class_weights, dense, svc_problem, training_rows
 
 
 class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -63,16 +64,21 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError(
                 "probability=True is not supported; wrap the estimator in CalibratedClassifierCV"
             )
-        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
+        if callable(self.kernel):
+            y = validate_data(self, y=y)
+            self._training_rows = validate_data(self, copy.copy(X), skip_check_array=True)
+        else:
+            X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
         check_classification_targets(y)
         if (count := len(np.unique(y))) > 2:
             raise ValueError(
                 f"Only binary classification is supported. y has {count} classes: "
-                "for multi-class, wrap the estimator in OneVsOneClassifier."
+                "for multi-class, wrap the estimator in OneVsOneClassifier. That renames each pair's classes "
+                "to 0 and 1, so give it class weights as sample weights, and not as class_weight."
             )
         if sample_weight is not None and not np.asarray(sample_weight).any():
             raise ValueError("sample_weight is zero in every row")
-        data = Problem(dense(X), y, sample_weight=sample_weight)
+        data = Problem(training_rows(self, X), y, sample_weight=sample_weight)
         problem = svc_problem(self, data)
         steps: list[Step] = []
         self.solution_ = solution = solve_dual(problem, callback=steps.append)
@@ -86,7 +92,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.dual_coef_ = (solution.alpha * problem.y)[None, self.support_]
         self.intercept_ = np.array([solution.b])
         self.n_iter_ = np.array([1 + len(steps)])  # the first guess, and each step from it
-        self.shape_fit_, self.fit_status_ = problem.X.shape, 0
+        self.shape_fit_, self.fit_status_ = getattr(X, "shape", (len(y),)), 0
         return self
 
     @property
@@ -98,7 +104,10 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def decision_function(self, X: Any) -> Array:
         check_is_fitted(self)
-        X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
+        if callable(self.kernel):
+            X = self.kernel(X, self._training_rows)
+        else:
+            X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
         return self.solution_.decision_function(dense(X))
 
     def predict(self, X: Any) -> Array:

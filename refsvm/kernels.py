@@ -13,6 +13,7 @@ import numpy as np
 from . import inputs
 from ._numbers.arithmetic import FLOAT, Arithmetic, Array, Numbers
 from ._numbers.budget import spend
+from ._numbers.digits import DOUBLE, computed_rounding, lost_digits
 
 
 class Gram(NamedTuple):
@@ -155,33 +156,35 @@ def stored_gram(K: Array, columns: Array, arithmetic: Arithmetic) -> Gram:
     return Gram(lambda i, j: arithmetic.array(K[np.ix_(rows[i], columns[j])]), lambda: (*zeros, *zeros))
 
 
-def stored_rounding(K: Array) -> float:
-    """How far rounding may have moved a supplied entry, relative to √(Kᵢᵢ·Kⱼⱼ).
-
-    It allows for a few float32 operations if every entry fits float32, and else for a longer
-    computation in float64. Whole numbers fit float32 without having been rounded to it.
-    """
-    single = np.array_equal(K, K.astype(np.float32)) and (abs(K).max() > 2**24 or (K % 1).any())
-    return 2.0**-20 if single else 2.0**-44
-
-
-def valid_gram(K: Array, name: str) -> Array:
-    """The symmetric part of K, which must be symmetric and positive semidefinite up to its rounding."""
-    # The second term is for centred kernels, whose small entries carry the rounding of typical ones.
-    sizes = abs(K.diagonal())
-    noise = stored_rounding(K) * sizes + 2.0**-44 * np.sort(sizes)[(len(K) - 1) // 2] + 1e-300
-    uneven = abs(K - K.T) > 4 * np.outer(np.sqrt(noise), np.sqrt(noise))
-    if uneven.any():
-        i, j = np.argwhere(uneven)[0]
-        raise ValueError(
-            f"{name} is not symmetric: entry ({i}, {j}) is {K[i, j]}, but ({j}, {i}) is {K[j, i]}"
-        )
-    K = K if np.array_equal(K, K.T) else K / 2 + K.T / 2
+def valid_gram(K: Array, name: str) -> tuple[Array, Array]:
+    """The symmetric part of K, and the rounding within which K is symmetric and positive semidefinite."""
+    rounding = computed_rounding(K)
     try:
-        np.linalg.cholesky(K + np.diag(len(K) * noise))
+        return _within(rounding, K, name), rounding
+    except ValueError:
+        rounding = rounding + lost_digits(K)
+    return _within(rounding, K, name), rounding
+
+
+def _within(rounding: Array, K: Array, name: str) -> Array:
+    # The second term is for centred kernels, whose small entries carry the rounding of typical ones.
+    noise = rounding + DOUBLE * np.sort(abs(K.diagonal()))[(len(K) - 1) // 2] + 1e-300
+    if not np.array_equal(K, K.T):
+        uneven = abs(K - K.T) > 4 * np.outer(np.sqrt(noise), np.sqrt(noise))
+        if uneven.any():
+            i, j = np.argwhere(uneven)[0]
+            raise ValueError(
+                f"{name} is not symmetric: entry ({i}, {j}) is {K[i, j]}, but ({j}, {i}) is {K[j, i]}"
+            )
+        K = K / 2 + K.T / 2
+    shifted = K.copy()
+    shifted.flat[:: len(K) + 1] += len(K) * noise
+    try:
+        np.linalg.cholesky(shifted)
     except np.linalg.LinAlgError:
         raise ValueError(
-            f"{name} is not positive semidefinite, so the problem is not convex and nothing can be certified"
+            f"{name} is not positive semidefinite, so the problem is not convex and nothing can be "
+            "certified. If it was rounded, give more digits"
         ) from None
     return K
 

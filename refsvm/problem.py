@@ -48,6 +48,7 @@ class Problem:
     bounded: bool  # α has the upper bound C
     linear: bool
     K: Array | None  # the Gram matrix, for precomputed and callable kernels only
+    rounding: Array | Any  # entry (i, j) of that K may have been rounded by √(roundingᵢ·roundingⱼ)
 
     def __init__(
         self,
@@ -74,10 +75,12 @@ class Problem:
         if sample_weight is not None:
             sample_weight = inputs.weights(sample_weight, len(X))
         costs = _costs(C, sample_weight, y, classes)
-        K, diagonal = _evaluate(kernel, X)
+        K, rounding, diagonal = _evaluate(kernel, X)
         given = {"X": X, "y": y, "C": C, "kernel": kernel, "sample_weight": sample_weight}
         derived = {"classes": classes, "costs": costs, "active": costs.nonzero()[0], "diagonal": diagonal}
-        self.__setstate__(given | derived | {"K": K, "intercept": intercept, "loss": loss})
+        self.__setstate__(
+            given | derived | {"K": K, "rounding": rounding, "intercept": intercept, "loss": loss}
+        )
         hard, hinge = math.isinf(C), loss == "hinge"
         vars(self).update(
             hard=hard,
@@ -226,15 +229,15 @@ def _costs(C: float, weights: Array | None, y: Array, classes: Array) -> Array:
     return costs
 
 
-def _evaluate(kernel: Kernel, X: Array) -> tuple[Array | None, Array]:
-    """The Gram matrix, if it has to be stored, and its diagonal."""
+def _evaluate(kernel: Kernel, X: Array) -> tuple[Array | None, Array | None, Array]:
+    """The Gram matrix and its rounding, if it has to be stored; and its diagonal."""
     if isinstance(kernel, Formula):
         with np.errstate(all="ignore"):
             diagonal = kernel.diagonal(X)
         if not np.isfinite(diagonal).all():
             row = np.isfinite(diagonal).argmin()
             raise ValueError(f"the kernel {kernel} overflows float64 in row {row} of X; scale the features")
-        return None, diagonal
+        return None, None, diagonal
     if not isinstance(kernel, Precomputed):
         K, name = _call(kernel, X, X), "the kernel's Gram matrix"
     elif X.shape[0] == X.shape[1]:
@@ -242,12 +245,14 @@ def _evaluate(kernel: Kernel, X: Array) -> tuple[Array | None, Array]:
     else:
         raise ValueError(f"X must be a square Gram matrix for a precomputed kernel, not of shape {X.shape}")
     with np.errstate(all="ignore"):
-        K = valid_gram(K, name)
-    return K, abs(K.diagonal())
+        K, rounding = valid_gram(K, name)
+    return K, rounding, abs(K.diagonal())
 
 
 def _call(kernel: Callable[[Any, Any], Any], A: Array, B: Array) -> Array:
-    K = inputs.real_array(kernel(A, B), "kernel(A, B)")
+    # Compiled kernels want arrays that they could write to, and some look at whether A is B.
+    rows = A.copy()
+    K = inputs.real_array(kernel(rows, rows if A is B else B.copy()), "kernel(A, B)")
     if K.shape != (len(A), len(B)):
         raise ValueError(f"kernel(A, B) must return a matrix of shape {len(A), len(B)}, not {K.shape}")
     return inputs.finite_floats(K, "kernel(A, B), which may have overflowed,")

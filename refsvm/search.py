@@ -23,7 +23,6 @@ from ._numbers.arithmetic import (
 from ._numbers.budget import BUDGET, Budget, budget_for
 from ._proof.promise import TOL, Proof, prove
 from .errors import NotConverged
-from .kernels import stored_rounding
 from .kkt import certify
 from .model import Model
 from .problem import Problem
@@ -130,7 +129,7 @@ def _refuse_if_useless(solution: Solution) -> None:
     if not (math.isfinite(total + solution.b) and 1e-300 < solution.objective < math.inf):
         raise NotConverged("the answer is outside float64's range. Rescale X, C or gamma.", solution)
     if problem.hard and problem.K is not None:
-        rounding = stored_rounding(problem.K) / 16 * (np.sqrt(problem.diagonal) @ alpha) ** 2
+        rounding = (np.sqrt(problem.rounding) @ alpha) ** 2 / 16
         if rounding > total:
             hint = "the classes are separated only by the Gram matrix's rounding errors. Give a finite C."
             raise NotConverged(hint, solution)

@@ -10,17 +10,36 @@ import numpy as np
 from . import inputs
 from ._numbers.arithmetic import Array
 from .kernels import RBF, Linear, Polynomial, Precomputed
-from .problem import Kernel, Problem
+from .problem import MAX_GRAM_ROWS, Kernel, Problem
+
+MEANINGS = {
+    "l1": "an L1 penalty",
+    "elasticnet": "an L1 penalty",
+    "pa1": "passive-aggressive updates",
+    "pa2": "passive-aggressive updates",
+}
 
 
 def require(fitted: Any, **allowed: list[Any]) -> None:
     for name, values in allowed.items():
         if (value := getattr(fitted, name)) not in values:
-            note = " (an L1 penalty)" * (value in ("l1", "elasticnet"))
+            note = f" ({MEANINGS[value]})" if value in list(MEANINGS) else ""
             raise ValueError(
                 f"{type(fitted).__name__} with {name}={value!r}{note} cannot be judged: "
                 f"{name} must be {' or '.join(map(repr, values))}"
             )
+
+
+def training_rows(estimator: Any, X: Any) -> Any:
+    """X as a problem takes it. A callable kernel gets the X that was given, which need not be numbers."""
+    if not callable(getattr(estimator, "kernel", None)):
+        return dense(X)
+    n = X.shape[0] if hasattr(X, "shape") else len(X)
+    if n > MAX_GRAM_ROWS:
+        raise ValueError(
+            f"X has {n:,} rows, past the memory limit of {MAX_GRAM_ROWS:,} for a callable kernel"
+        )
+    return dense(estimator.kernel(X, X))
 
 
 def svc_problem(estimator: Any, data: Problem) -> Problem:
@@ -29,9 +48,8 @@ def svc_problem(estimator: Any, data: Problem) -> Problem:
 
 
 def _kernel(estimator: Any, X: Array) -> Kernel:
-    kernel: Kernel = estimator.kernel
-    if callable(kernel):
-        return kernel
+    if callable(estimator.kernel):  # X is then its Gram matrix
+        return Precomputed()
     require(estimator, kernel=["linear", "poly", "rbf", "precomputed"])
     if estimator.kernel in ("linear", "precomputed"):
         return Linear() if estimator.kernel == "linear" else Precomputed()

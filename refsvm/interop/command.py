@@ -40,7 +40,8 @@ class CommandError(RuntimeError):
 class Command:
     """A `fit` function for `check_solver` that starts the program anew for each problem, with no shell.
 
-    It raises `TimeoutError` at the deadline, and `CommandError` for every other failure.
+    It raises `TimeoutError` at the deadline, `CommandError` for every other failure, and what
+    `answer_from_json` raises for a reply that declines or refuses.
     """
 
     def __init__(
@@ -93,7 +94,13 @@ class Command:
     def _run(self, stdin: IO[bytes], out: IO[bytes], err: IO[bytes], stop: threading.Event) -> int | None:
         """The exit status, or None at the deadline, at the output cap, or when told to stop."""
         deadline = time.monotonic() + self.timeout
-        process = subprocess.Popen(self.argv, stdin=stdin, stdout=out, stderr=err, start_new_session=True)
+        try:
+            process = subprocess.Popen(self.argv, stdin=stdin, stdout=out, stderr=err, start_new_session=True)
+        except OSError as error:
+            raise CommandError(
+                f"{self.argv[0]!r} could not be started: {error.strerror}. A script must begin with a #! "
+                "line that names an installed program, and that line must end in LF, not CRLF"
+            ) from None
         try:
             while time.monotonic() < deadline and _size(out, err) <= self.max_output and not stop.is_set():
                 with contextlib.suppress(subprocess.TimeoutExpired):

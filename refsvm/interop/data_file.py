@@ -14,16 +14,24 @@ from .._numbers.arithmetic import Array
 from ..inputs import MAX_ENTRIES
 from .files import FilePath, numbered_lines
 
-MAX_INDEX = 1_000_000  # rows are held dense
+MAX_INDEX = 1_000_000  # `read_libsvm`, and w in a report, have an entry for every index
 
 
 class Rows(NamedTuple):
-    """The rows of a data file, or the support vectors of a model file."""
+    """The rows of a data file, or the support vectors of a model file. Columns of zeros are left out."""
 
     X: Array
+    indices: Array  # the file's index for each column of X, ascending
     y: Array  # the first number of each line
-    base: int  # the index that X's first column has in the file: 0 if any line uses it, and else 1
     lines: Array  # each row's line number
+    span: range  # from 0 if any line uses that index, and else from 1, to the largest index
+
+    def on(self, indices: Array) -> Array:
+        """X with a column for each of these indices."""
+        X = np.zeros((len(self.y), len(indices)))
+        _, theirs, ours = np.intersect1d(indices, self.indices, assume_unique=True, return_indices=True)
+        X[:, theirs] = self.X[:, ours]
+        return X
 
 
 def read_libsvm(path: FilePath) -> tuple[Array, Array]:
@@ -32,7 +40,18 @@ def read_libsvm(path: FilePath) -> tuple[Array, Array]:
     Indices count from 1, unless the file has an index 0. A `ValueError` names the file and line.
     """
     rows = read_rows(path)
-    return rows.X, rows.y
+    if len(rows.span) == len(rows.indices):
+        return rows.X, rows.y
+    require_room(path, len(rows.y), len(rows.span))
+    return rows.on(np.arange(rows.span.start, rows.span.stop)), rows.y
+
+
+def require_room(path: FilePath, n: int, d: int) -> None:
+    if n * d > MAX_ENTRIES:
+        raise ValueError(
+            f"{path}: {n:,} rows of {d:,} features are too large. Rows are held dense, "
+            f"up to {MAX_ENTRIES:,} entries in all"
+        )
 
 
 def read_rows(path: FilePath) -> Rows:
@@ -42,7 +61,8 @@ def read_rows(path: FilePath) -> Rows:
     return rows
 
 
-def parse_rows(numbered: Iterable[tuple[int, str]], path: FilePath) -> Rows:
+def parse_rows(numbered: Iterable[tuple[int, str]], path: FilePath, *, ascending: bool = False) -> Rows:
+    """With `ascending`, a line's indices must come in order."""
     lines, counts = list(numbered), []
 
     def refuse(row: int, why: str = "") -> ValueError:
@@ -51,7 +71,7 @@ def parse_rows(numbered: Iterable[tuple[int, str]], path: FilePath) -> Rows:
 
     def pairs(line: str) -> list[str]:
         """The label is given an index too, so that NumPy can read the whole file as a list of pairs."""
-        words = ("1:" + _without_query(line)).split()
+        words = ("1:" + _tidied(line)).split()
         counts.append(len(words))
         return words
 
@@ -71,26 +91,32 @@ def parse_rows(numbered: Iterable[tuple[int, str]], path: FilePath) -> Rows:
 
     is_label = np.diff(row, prepend=-1) > 0
     y, index, value, row = value[is_label], index[~is_label], value[~is_label], row[~is_label]
-    top, base = index.max(initial=0), 0 if (index == 0).any() else 1
-    if top > MAX_INDEX or len(y) * top > MAX_ENTRIES:
-        raise refuse(
-            row[index.argmax()],
-            f"index {top:.0f} is too large. Rows are held dense, so the limits are "
-            f"{MAX_INDEX:,} features and {MAX_ENTRIES:,} entries in all",
-        )
-    X = np.zeros((len(y), int(top) + 1 - base))
-    cells = row * X.shape[1] + index.astype(int) - base
-    if not (cells[1:] > cells[:-1]).all():
+    top = index.max(initial=0)
+    if top > MAX_INDEX:
+        raise refuse(row[index.argmax()], f"index {top:.0f} is too large: the limit is {MAX_INDEX:,}")
+    index, span = index.astype(int), range(0 if (index == 0).any() else 1, int(top) + 1)
+    cells = row * span.stop + index
+    if len(steps_back := np.flatnonzero(cells[1:] <= cells[:-1]) + 1):
         order = np.argsort(cells)
         repeats = order[1:][np.diff(cells[order]) == 0]
         if len(repeats):
-            raise refuse(row[repeats[0]], f"index {index[repeats[0]]:.0f} is repeated")
-    X.ravel()[cells] = value
-    return Rows(X, y, base, np.array([number for number, _ in lines], int))
+            raise refuse(row[repeats[0]], f"index {index[repeats[0]]} is repeated")
+        if ascending:
+            raise refuse(row[steps_back[0]], "the indices do not ascend, so svm-predict misreads this line")
+
+    index, value, row = (part[value != 0] for part in (index, value, row))
+    is_used = np.bincount(index) > 0
+    require_room(path, len(y), int(is_used.sum()))
+    X = np.zeros((len(y), np.count_nonzero(is_used)))
+    X[row, np.cumsum(is_used)[index] - 1] = value
+    return Rows(X, np.flatnonzero(is_used), y, np.array([number for number, _ in lines], int), span)
 
 
-def _without_query(line: str) -> str:
-    return re.sub(r"\sqid:\d+(?!\S)", "", line, count=1) if "q" in line else line
+def _tidied(line: str) -> str:
+    """Without its query id, and without the padding of values that have a fixed width."""
+    if "q" in line:
+        line = re.sub(r"\sqid:\d+(?!\S)", "", line, count=1)
+    return re.sub(r":[ \t]+", ":", line) if ": " in line or ":\t" in line else line
 
 
 def finite_number(text: str, name: str) -> float:
@@ -105,7 +131,7 @@ def finite_number(text: str, name: str) -> float:
 
 def _flaw(line: str) -> str:
     """What is wrong with a line that could not be read."""
-    label, *pairs = _without_query(line).split()
+    label, *pairs = _tidied(line).split()
     if "\0" in line or "\ufffd" in line:
         return "this is not UTF-8 text. Is the file compressed, binary or UTF-16?"
     if label == "svm_type":
@@ -126,9 +152,10 @@ def _flaw(line: str) -> str:
     return "the line is not of the form: label index:value index:value ..."
 
 
-def format_rows(X: Array, y: Array, base: int = 1) -> str:
+def format_rows(X: Array, y: Array, indices: Iterable[int]) -> str:
     """Lines that `parse_rows` reads back without loss."""
+    names = [f" {j}:" for j in indices]
     return "".join(
-        " ".join([repr(first), *(f"{j}:{x!r}" for j, x in enumerate(row.tolist(), base) if x)]) + "\n"
+        repr(first) + "".join(f"{j}{x!r}" for j, x in zip(names, row.tolist(), strict=True) if x) + "\n"
         for first, row in zip(y.tolist(), X, strict=True)
     )

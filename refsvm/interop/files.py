@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import shutil
 import tempfile
@@ -14,14 +15,32 @@ MAX_LINE = 2**26  # characters: room for a dense row of the most features that a
 FilePath = str | os.PathLike[str]
 
 
-def numbered_lines(path: FilePath) -> Iterator[tuple[int, str]]:
-    """The lines that hold more than a # comment, with their numbers from 1."""
+def text_lines(path: FilePath) -> Iterator[tuple[int, str]]:
+    """The lines, with their numbers from 1."""
     with open(path, encoding="utf-8-sig", errors="replace") as file:
         for number, line in enumerate(iter(partial(file.readline, MAX_LINE), ""), 1):
             if len(line) == MAX_LINE:
                 raise ValueError(f"{path}:{number}: the line is past the limit of {MAX_LINE:,} characters")
-            if text := line.partition("#")[0].lstrip():
-                yield number, text
+            yield number, line
+
+
+def numbered_lines(path: FilePath) -> Iterator[tuple[int, str]]:
+    """The lines that hold more than a # comment."""
+    for number, line in text_lines(path):
+        if text := line.partition("#")[0].lstrip():
+            yield number, text
+
+
+def require_apart(
+    outputs: list[str | None],
+    inputs: list[str | None],
+    why: str = "this would overwrite another file of the run",
+) -> None:
+    """Refuse to write over an input. None is a file that was not named."""
+    for output, other in itertools.product(filter(None, outputs), filter(None, inputs)):
+        both_exist = os.path.isfile(output) and os.path.isfile(other)
+        if output == other or (both_exist and os.path.samefile(output, other)):
+            raise ValueError(f"{output}: {why}")
 
 
 def write_whole(path: FilePath, text: str) -> None:

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._numbers.arithmetic import Array
+from .._numbers.arithmetic import FLOAT, Array
 from ..kernels import RBF, Linear, Polynomial, Precomputed
 from ..problem import Problem
 from ..solution import Solution
 from ..testing import Answer
 from .data_file import Rows, finite_number, format_rows, parse_rows
 from .files import FilePath, numbered_lines, write_whole
+from .matching import matched_rows
 
 # A kernel's fields have the names that LIBSVM gives its parameters.
 KERNELS: dict[str, Any] = {"linear": Linear, "polynomial": Polynomial, "rbf": RBF, "precomputed": Precomputed}
@@ -26,6 +26,19 @@ UNUSED = ("probA", "probB", "prob_density_marks")
 
 class ForeignModel(ValueError):
     """The model is well formed, but was not trained on this problem."""
+
+
+class Stored(NamedTuple):
+    """The training rows as a model file holds them. With a precomputed kernel that is 0:serial number."""
+
+    X: Array
+    indices: Array  # for each column
+
+    @classmethod
+    def of(cls, problem: Problem, base: int) -> Stored:
+        if isinstance(problem.kernel, Precomputed):
+            return cls(np.arange(1, len(problem.y) + 1)[:, None], np.array([0]))
+        return cls(problem.X, np.arange(problem.X.shape[1]) + base)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,30 +52,49 @@ class LibsvmModel:
     open_end: str = ""  # the file and line of a last line that has no line end, and so may have been cut
 
     def answer(self, problem: Problem, *, base: int = 1) -> Answer:
-        """The model's α and b, found by matching its support vectors to the problem's rows.
+        """The model's α and b, and the decision values that `svm-predict` would compute from the file.
 
-        `base` is the index of X's first column in the training file. Raises `ForeignModel` if the
-        labels differ, or a support vector is none of the rows.
+        α is found by matching the support vectors to the problem's rows. `base` is the index of X's first
+        column in the training file. Raises `ForeignModel` if the labels differ, or a vector matches no row.
         """
+        return self.answer_on(problem, Stored.of(problem, base))
+
+    def answer_on(self, problem: Problem, stored: Stored) -> Answer:
         if sorted(self.labels) != problem.classes.tolist():
             raise ForeignModel(
                 f"the model's labels are {sorted(self.labels)}, but the data's are {problem.classes.tolist()}"
             )
+        if len(self.vectors.y) > len(problem.y):
+            raise ForeignModel(f"the model has more support vectors than the data's {len(problem.y):,} rows")
         sign = 1 if self.labels[0] > self.labels[1] else -1
-        beta, (X, base) = sign * self.vectors.y, _stored_rows(problem, base)
-        rows = _match(_entries(X, base), problem.y, _entries(self.vectors.X, self.vectors.base), beta)
-        if self.open_end and np.flatnonzero((rows < 0) | (beta * problem.y[rows] <= 0)).tolist() == [
-            len(rows) - 1
-        ]:
+        signed, V = sign * self.vectors.y, self.vectors.on(stored.indices)
+        rows = matched_rows(stored.X, problem.y, V, np.where(signed > 0, 1.0, -1.0))
+        rows[
+            np.count_nonzero(V, axis=1) < np.count_nonzero(self.vectors.X, axis=1)
+        ] = -1  # it has other indices
+        is_strange = (rows < 0) | (signed * problem.y[rows] <= 0)
+        if self.open_end and is_strange[-1] and not is_strange[:-1].any():
             raise ValueError(f"{self.open_end}: the model is truncated: its last line is no row of the data")
         if (rows < 0).any():
             raise ForeignModel(
                 f"{np.count_nonzero(rows < 0)} of the {len(rows)} support vectors match no row of the data, "
                 f"the first on line {self.vectors.lines[rows.argmin()]}. Was it trained on other data?"
             )
-        alpha = np.zeros(len(X))
-        alpha[rows] = beta * problem.y[rows]
-        return Answer(alpha=alpha, b=-sign * self.rho)
+        alpha, b = np.zeros(len(problem.y)), -sign * self.rho
+        alpha[rows] = signed * problem.y[rows]
+        with np.errstate(all="ignore"):
+            return Answer(alpha=alpha, b=b, decision=self._products(problem.X, V, rows, signed) + b)
+
+    def _products(self, X: Array, V: Array, rows: Array, signed: Array) -> Array:
+        """Σ signed·K(vector, x) for each row, from the file's own digits and in plain float64."""
+        if isinstance(self.kernel, Precomputed):
+            return np.asarray(X[:, rows] @ signed)
+        if isinstance(self.kernel, Linear):
+            return np.asarray(X @ (signed @ V))
+        block, step = self.kernel.gram(X, V, FLOAT).block, 1 + FLOAT.block // (len(V) + 1)
+        return np.concatenate(
+            [block(slice(i, i + step), slice(None)) @ signed for i in range(0, len(X), step)]
+        )
 
 
 def read_model(path: FilePath) -> LibsvmModel:
@@ -101,12 +133,17 @@ def read_model(path: FilePath) -> LibsvmModel:
     except (TypeError, ValueError) as error:
         raise ValueError(f"{path}:{header['kernel_type'][0]}: {error}") from None
     rest = list(lines)
-    vectors = parse_rows(rest, path)
+    vectors = parse_rows(rest, path, ascending=True)
     found = len(vectors.y)
     if found != total:
         raise ValueError(
             f"{path}:{vectors.lines.max(initial=end)}: {'the model is truncated: ' * (found < total)}"
             f"total_sv is {total}, but {found} support vectors follow"
+        )
+    if len(gaps := np.flatnonzero(np.diff(vectors.lines, prepend=end) > 1)):
+        raise ValueError(
+            f"{path}:{vectors.lines[gaps[0]] - 1}: svm-predict takes this blank line or comment for a "
+            "support vector, and then leaves out the last one"
         )
     open_end = f"{path}:{rest[-1][0]}" if rest and not rest[-1][1].endswith("\n") else ""
     return LibsvmModel(kernel, tuple(map(float, get("label", 2))), float(get("rho")), vectors, open_end)
@@ -138,6 +175,10 @@ def _header(lines: Iterator[tuple[int, str]], path: FilePath) -> tuple[dict[str,
 
 def write_model(path: FilePath, solution: Solution, *, base: int = 1) -> None:
     """Write a model that `svm-predict` reads, with all of float64's digits. `base` is X's first index."""
+    write_whole(path, model_text(solution, Stored.of(solution.problem, base)))
+
+
+def model_text(solution: Solution, stored: Stored) -> str:
     problem = solution.problem
     name = next((name for name, kind in KERNELS.items() if isinstance(problem.kernel, kind)), None)
     if name is None:
@@ -146,7 +187,7 @@ def write_model(path: FilePath, solution: Solution, *, base: int = 1) -> None:
     if not all(isinstance(label, int | float) and label % 1 == 0 and abs(label) < 2**31 for label in labels):
         raise ValueError(f"a LIBSVM model's labels are 32-bit whole numbers, so it cannot hold {labels}")
     groups = [solution.support[problem.y[solution.support] == sign] for sign in (1, -1)]
-    rows, (X, base) = np.concatenate(groups), _stored_rows(problem, base)
+    rows = np.concatenate(groups)
     header = {
         "svm_type": "c_svc",
         "kernel_type": name,
@@ -157,41 +198,5 @@ def write_model(path: FilePath, solution: Solution, *, base: int = 1) -> None:
         "label": f"{labels[0]:.0f} {labels[1]:.0f}",
         "nr_sv": f"{len(groups[0])} {len(groups[1])}",
     }
-    vectors = format_rows(X[rows], (solution.alpha * problem.y)[rows], base)
-    write_whole(path, "".join(f"{key} {value}\n" for key, value in header.items()) + "SV\n" + vectors)
-
-
-def _stored_rows(problem: Problem, base: int) -> tuple[Array, int]:
-    """The rows as a model holds them, and their base. With a precomputed kernel that is 0:row number."""
-    if isinstance(problem.kernel, Precomputed):
-        return np.arange(1, len(problem.y) + 1)[:, None], 0
-    return problem.X, base
-
-
-def _entries(X: Array, base: int) -> list[tuple[bytes, tuple[float, ...]]]:
-    """Each row's indices and values, without the zeros, so that neither width nor base matters."""
-    return [((j + base).tobytes(), tuple(x[j].tolist())) for x in X for j in x.nonzero()]
-
-
-def _match(rows: list[Any], y: Array, vectors: list[Any], beta: Array) -> Array:
-    """A row of its own for each vector, or −1.
-
-    Equal rows of one class are interchangeable. LIBSVM writes features with 8 digits, so vectors
-    that equal no row are matched at 8. Last, the class is ignored, which leaves a negative α to judge.
-    """
-    match = np.full(len(vectors), -1)
-    for rounded, by_class in (False, True), (True, True), (True, False):
-
-        def key(row: Any, sign: float, rounded: bool = rounded, by_class: bool = by_class) -> Any:
-            indices, values = row
-            return by_class and sign > 0, indices, ("%.8g " * len(values)) % values if rounded else values
-
-        if (match >= 0).all():
-            break
-        unused: dict[Any, deque[int]] = defaultdict(deque)
-        for i in np.setdiff1d(np.arange(len(rows)), match).tolist():
-            unused[key(rows[i], y[i])].append(i)
-        for k in np.flatnonzero(match < 0):
-            if candidates := unused.get(key(vectors[k], beta[k])):
-                match[k] = candidates.popleft()
-    return match
+    vectors = format_rows(stored.X[rows], (solution.alpha * problem.y)[rows], stored.indices)
+    return "".join(f"{key} {value}\n" for key, value in header.items()) + "SV\n" + vectors

@@ -37,35 +37,75 @@ def problem_to_json(problem: Problem) -> dict[str, Any]:
 
 
 def problem_from_json(data: dict[str, Any]) -> Problem:
-    """The problem that `problem_to_json` or `case_to_json` wrote."""
-    if data.get("version") != VERSION:
-        raise ValueError(f"the protocol's version must be {VERSION}, not {data.get('version')!r}")
-    parameters = dict(data["kernel"])
-    return Problem(
-        **{name: data[name] for name in ("X", "y", "sample_weight", "intercept", "loss")},
-        C=math.inf if data["C"] is None else data["C"],
-        kernel=KERNELS[parameters.pop("name")](**parameters),
-    )
+    """The problem that `problem_to_json` or `case_to_json` wrote. A key that is left out has its default."""
+    if (version := unboxed(data.get("version"))) != VERSION:
+        raise ValueError(f"the protocol's version must be {VERSION}, not {version!a:.40}")
+    if not data.keys() >= {"X", "y"}:
+        raise ValueError("a problem needs the keys X and y")
+    options = {name: unboxed(data[name]) for name in ("C", "intercept", "loss") if name in data}
+    if options.get("C", 1) in (None, {}):
+        options["C"] = math.inf
+    weights = None if data.get("sample_weight") == {} else data.get("sample_weight")
+    kernel = _kernel_from_json(data.get("kernel", {"name": "linear"}))
+    return Problem(data["X"], data["y"], kernel=kernel, sample_weight=weights, **options)
+
+
+def _kernel_from_json(data: Any) -> Any:
+    parameters = {key: unboxed(value) for key, value in data.items()} if isinstance(data, dict) else {}
+    if (name := parameters.pop("name", None)) not in list(KERNELS):
+        raise ValueError(f"kernel must be an object whose name is one of {', '.join(KERNELS)}")
+    return KERNELS[name](**parameters)
+
+
+def unboxed(value: Any) -> Any:
+    """R has no scalars, so it writes a list of one."""
+    return value[0] if isinstance(value, list) and len(value) == 1 else value
+
+
+class Refused(RuntimeError):
+    """The reply says that the problem has no solution."""
+
+
+class Crashed(RuntimeError):
+    """The reply says that the solver broke."""
+
+    is_refusal = False
 
 
 def answer_from_json(data: Any) -> Answer:
-    """The answer in a reply. Only types are checked here: lengths and values are for `judge`."""
-    if not isinstance(data, dict) or all(data.get(name) is None for name in PARTS):
+    """The answer in a reply. Only types are checked here: lengths and values are for `judge`.
+
+    A reply that declines its case raises `NotImplementedError`, and one that has
+    refused or failed `RuntimeError`.
+    """
+    # R writes NULL as {}.
+    given = {key: value for key, value in data.items() if value != {}} if isinstance(data, dict) else {}
+    for key, kind in {"skip": NotImplementedError, "refuse": Refused, "error": Crashed}.items():
+        if not given.keys() & PARTS and (reason := unboxed(given.get(key))):
+            raise kind(reason if isinstance(reason, str) else "no reason was given")
+    if all(given.get(name) is None for name in PARTS):
         raise TypeError(
             f"the answer must be a JSON object with some of {', '.join(PARTS)}, not {data!a:.200}"
         )
-    parts = {name: data[name] for name in PARTS if name in data}
-    for name, part in parts.items():
-        values = [part] if name == "b" or not isinstance(part, list) else part
-        for value in values:
-            # JavaScript writes NaN as null, so a null b cannot be taken to mean "not exposed".
-            if type(value) not in (int, float):
-                note = " (for NaN? Leave out a part that is not exposed)" * (value is None)
-                raise TypeError(f"{name} must hold numbers, not {'null' if note else ascii(value):.40}{note}")
+    parts = {name: _numbers(given[name], name) for name in PARTS if name in given}
     for key, name in {"decision_new": "decision_function", "labels_new": "predict"}.items():
         if key in parts:
             parts[name] = Recorded(parts.pop(key))
     return Answer(**parts)
+
+
+def _numbers(part: Any, name: str) -> Any:
+    """A number or a list of them. A matrix of one row or one column is a list too."""
+    if isinstance(part, list):
+        part = part[0] if len(part) == 1 and isinstance(part[0], list) else list(map(unboxed, part))
+    if name == "b":
+        part = unboxed(part)
+    for value in part if isinstance(part, list) and name != "b" else [part]:
+        # JavaScript writes NaN as null, so a null b cannot be taken to mean "not exposed".
+        if type(value) not in (int, float):
+            note = " (for NaN? Leave out a part that is not exposed)" * (value is None)
+            raise TypeError(f"{name} must hold numbers, not {'null' if note else ascii(value):.40}{note}")
+    return part
 
 
 def solution_to_json(solution: Solution) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import inputs
 from ..problem import Intercept, Problem
-from ..svc_parameters import dense, require, svc_problem, with_class_weights
+from ..svc_parameters import dense, require, svc_problem, training_rows, with_class_weights
 from ..testing import Answer
 
 
@@ -32,7 +32,7 @@ def from_sklearn(fitted: Any, X: Any, y: Any, sample_weight: Any = None) -> tupl
     check_is_fitted(fitted)
     if len(fitted.classes_) != 2:
         raise ValueError(f"a multi-class model cannot be judged: this one has {len(fitted.classes_)} classes")
-    problem = Problem(dense(X), y, sample_weight=sample_weight)
+    problem = Problem(training_rows(fitted, X), y, sample_weight=sample_weight)
     if problem.classes.tolist() != fitted.classes_.tolist():
         raise ValueError(f"y has the labels {problem.classes}, but the model has {fitted.classes_}")
     n = fitted.shape_fit_[0] if hasattr(fitted, "shape_fit_") else len(problem.X)
@@ -69,6 +69,7 @@ def _linear_svc(fitted: Any, problem: Problem, X: Any) -> tuple[Problem, Answer]
 
 def _sgd(fitted: Any, problem: Problem, X: Any) -> tuple[Problem, Answer]:
     require(fitted, loss=["hinge", "squared_hinge"], penalty=["l2"], early_stopping=[False])
+    require(fitted, learning_rate=["optimal", "constant", "invscaling", "adaptive"])
     # It minimises the mean loss + alpha·½‖w‖².
     C = 1 / (inputs.positive_number(fitted.alpha, "alpha") * len(problem.y))
     intercept: Intercept = "free" if fitted.fit_intercept else "none"

@@ -3,20 +3,27 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from itertools import product
 from numbers import Integral
 from typing import Literal
 
+import numpy as np
+
+from ..dual import solve_dual
+from ..errors import NotConverged, NotSeparable
 from ..problem import Intercept, Loss, Problem
 from .drawn import draw
 from .named import HARD, KERNELS, TIERS, Recipe
 
-EXAMPLES = {"basic": 60, "stress": 0, "large": 2}  # drawn problems for each kernel, by default
+EXAMPLES = {"gentle": 12, "basic": 60, "stress": 0, "large": 2}  # drawn problems for each kernel, by default
 # What the drawn problems have in turn, if it was declared.
 TRAITS = ("", "-class-weights", "", "-class-weights-negative", "-weights", "-hard")
-DRAWN = re.compile(rf"({'|'.join(KERNELS)})-(drawn|stress|large)-\d+-\d+({'|'.join(TRAITS)})")
+MARKS = {tier: tier for tier in EXAMPLES} | {"basic": "drawn"}  # what a drawn problem's name calls its tier
+DRAWN = re.compile(rf"({'|'.join(KERNELS)})-({'|'.join(MARKS.values())})-\d+-\d+({'|'.join(TRAITS)})")
 
 
 @dataclass(frozen=True)
@@ -51,15 +58,15 @@ def cases(
     `kernels` names some of "linear", "poly" and "rbf". `weights="class"` is for a solver that takes a weight
     for each class, and not for each row. `examples` problems are drawn from `seed`, after the named ones.
     """
-    if tier not in TIERS:
-        raise ValueError(f"tier must be one of {', '.join(map(repr, TIERS))}, not {tier!r}")
+    if tier not in list(EXAMPLES):
+        raise ValueError(f"tier must be one of {', '.join(map(repr, EXAMPLES))}, not {tier!r}")
     names = _kernel_names(kernels)
     count = EXAMPLES[tier] * len(names) if examples is None else examples
     drawn = drawn_names(tier, names, hard_margin, weights, count, seed)
     chosen = [
         _named(kernel, recipe, intercept, loss)
         for kernel in names
-        for recipe in TIERS[tier](kernel)
+        for recipe in (TIERS[tier](kernel) if tier in TIERS else ())
         if (hard_margin or recipe[3] < HARD)
         and ("sample_weight" not in recipe[4] or _takes(weights, recipe[0]))
     ]
@@ -79,10 +86,8 @@ def drawn_names(
     for k in range(examples):
         index, kernel = k // len(kernels), kernels[k % len(kernels)]
         trait = TRAITS[index % len(TRAITS)]
-        declared = hard_margin if trait == "-hard" else _takes(weights, trait)
-        names.append(
-            f"{kernel}-{'drawn' if tier == 'basic' else tier}-{seed}-{index}{trait if declared else ''}"
-        )
+        declared = hard_margin and tier != "gentle" if trait == "-hard" else _takes(weights, trait)
+        names.append(f"{kernel}-{MARKS[tier]}-{seed}-{index}{trait if declared else ''}")
     return names
 
 
@@ -107,9 +112,47 @@ def case_named(name: str, *, intercept: Intercept = "free", loss: Loss = "hinge"
     raise ValueError(f"no case has the name {name!r}")
 
 
+def own_cases(given: Iterable[Problem | Case]) -> list[Case]:
+    """A user's problems, each named after its place unless it is a `Case`."""
+    if not isinstance(given, Iterable):
+        raise TypeError(f"cases must be a list of Problems or Cases, not {type(given).__name__}")
+    found = []
+    for i, item in enumerate(given):
+        name, problem = (item.name, item.problem) if isinstance(item, Case) else (f"case-{i}", item)
+        if not (isinstance(name, str) and isinstance(problem, Problem)):
+            raise TypeError(f"cases must hold Problems or named Cases, but has {item!a:.80} at index {i}")
+        found.append(Case(name, problem, _is_solvable(problem)))
+    if not found:
+        raise ValueError("cases is empty")
+    ((name, count),) = Counter(case.name for case in found).most_common(1)
+    if count > 1:
+        raise ValueError(f"{count} cases have the name {name!r}")
+    return found
+
+
+def _is_solvable(problem: Problem) -> bool:
+    try:
+        return not problem.hard or bool(solve_dual(problem).report)
+    except NotSeparable:
+        return False
+    except NotConverged:  # its verdict will say so
+        return True
+
+
+def is_ours(case: Case) -> bool:
+    """Whether `case_named` gives this case's problem again."""
+    try:
+        ours = case_named(case.name, intercept=case.problem.intercept, loss=case.problem.loss).problem
+    except ValueError:
+        return False
+    return repr(ours) == repr(case.problem) and all(
+        np.array_equal(getattr(ours, part), getattr(case.problem, part)) for part in ("X", "y", "costs")
+    )
+
+
 def could_name(glob: str) -> bool:
     """Whether a name or a glob fits a case of some tier."""
-    drawn = (f"{kernel}-drawn-0-0{trait}" for kernel in KERNELS for trait in TRAITS)
+    drawn = ("{}-{}-0-0{}".format(*parts) for parts in product(KERNELS, MARKS.values(), TRAITS))
     named = (f"{kernel}-{recipe[0]}" for kernel, recipe in _recipes())
     return bool(DRAWN.fullmatch(glob)) or any(
         fnmatchcase(name, glob) for names in (drawn, named) for name in names

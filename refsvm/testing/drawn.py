@@ -14,6 +14,7 @@ from .._numbers.arithmetic import Array
 from ..dual import solve_dual
 from ..kernels import RBF, Linear, Polynomial
 from ..problem import Intercept, Kernel, Loss, Problem
+from .gentle import gentle
 
 ROWS = {"basic": (12, 100), "stress": (4, 60), "large": (1_500, 5_000)}
 STOP = 1e-3  # a usual stop leaves each margin this far from its condition
@@ -24,6 +25,8 @@ STIFFEST = 200  # C·K(x, x), past which plain SMO takes very many steps
 def draw(name: str, tier: str, intercept: Intercept, loss: Loss) -> Problem:
     """The name starts with the kernel's, and ends in what the problem needs to have declared."""
     random = np.random.RandomState(zlib.crc32(name.encode()))
+    if tier == "gentle":
+        return gentle(random, name, intercept, loss)
     if tier == "stress":
         return _made_hostile(_candidate(random, name, ROWS[tier], intercept, loss), random)
     return suitable(random, name, ROWS[tier], intercept, loss)

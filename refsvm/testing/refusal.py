@@ -1,4 +1,4 @@
-"""Tell a solver that declines an impossible problem from one that merely breaks on it."""
+"""Tell a solver that refuses an impossible problem, or declines a case, from one that merely breaks."""
 
 from __future__ import annotations
 
@@ -25,6 +25,12 @@ _OTHER_NAMES = ["IndexError", "KeyError", "UnboundLocalError", "ModuleNotFoundEr
 _SLIP_LINE = re.compile(
     rf"^(Uncaught )?({'|'.join([kind.__name__ for kind in SLIPS] + _OTHER_NAMES)})\b", re.MULTILINE
 )
+
+
+def is_skip(error: BaseException) -> bool:
+    """unittest's and pytest's skips are known by name, so that neither is imported."""
+    names = {kind.__name__ for kind in type(error).__mro__}
+    return bool(names & {"NotImplementedError", "SkipTest", "Skipped"})
 
 
 def is_refusal(error: BaseException) -> bool:

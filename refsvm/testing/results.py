@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import pickle
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,6 +16,8 @@ from .trial import Trial
 from .verdict import Verdict
 
 SHOWN = 3  # failed answers that a run prints in full. The others are only named.
+NAMED = 12  # cases in one list of names. The others are counted.
+WRONG, CRASH, TIMEOUT = "wrong answer", "crash", "timeout"
 UNREPEATED = (
     "the failure does not repeat when the case is run alone, so it depends on earlier calls or on chance"
 )
@@ -40,6 +43,11 @@ class CaseResult:
     def diagnosis(self) -> str:
         return "" if self.verdict is None else self.verdict.diagnosis
 
+    @property
+    def kind(self) -> str:
+        """How it failed, if it did."""
+        return WRONG if self.error is None else TIMEOUT if isinstance(self.error, TimeoutError) else CRASH
+
     def __str__(self) -> str:
         return f"{self.name}: {self.message}"
 
@@ -49,6 +57,15 @@ class CaseResult:
         except Exception:  # anyone's exception can fail to pickle, in any way
             return vars(self) | {"error": RuntimeError(f"{type(self.error).__name__}: {self.error}")}
         return vars(self)
+
+
+def excuses(reason: str, failure: CaseResult) -> bool:
+    """A reason that starts with a kind of failure excuses only that kind.
+
+    A timeout excuses any, since a faster machine shows what lay behind it.
+    """
+    kind = reason.partition(":")[0]
+    return kind == failure.kind or kind not in (WRONG, CRASH)
 
 
 class Evidence:
@@ -107,7 +124,7 @@ class Evidence:
 class Results:
     """A whole run. It is true if no case failed and at least one answer was judged right."""
 
-    tier: str
+    tier: str  # "" for a user's own cases
     results: tuple[CaseResult, ...]
     _evidence: Evidence = field(default_factory=Evidence)
 
@@ -116,9 +133,12 @@ class Results:
         return [result for result in self.results if result.status == "failed"]
 
     @property
+    def has_right_answer(self) -> bool:
+        return any(r.verdict and "predict" not in r.verdict.unchecked for r in self.results)
+
+    @property
     def ok(self) -> bool:
-        judged = (r.verdict for r in self.results if r.verdict and "predict" not in r.verdict.unchecked)
-        return not self.failures and any(judged)
+        return not self.failures and self.has_right_answer
 
     @property
     def cause(self) -> str:
@@ -130,6 +150,12 @@ class Results:
         """That cause in words, or ""."""
         return self._evidence.of_run.text
 
+    @property
+    def baseline(self) -> dict[str, str]:
+        """The failures, expected or not, in the form of `expected_failures`."""
+        failed = (result for result in self.results if result.status in ("failed", "xfailed"))
+        return {result.name: f"{result.kind}: in the baseline" for result in failed}
+
     def __bool__(self) -> bool:
         return self.ok
 
@@ -137,28 +163,41 @@ class Results:
     def summary(self) -> str:
         counts = ", ".join(f"{n} {status}" for status, n in Counter(r.status for r in self.results).items())
         empty = "" if self.ok or self.failures else "; no answer was judged right"
-        return f"{'PASS' if self.ok else 'FAIL'} on the {self.tier} tier: {counts}{empty}"
+        where = f"the {self.tier} tier" if self.tier else "the given cases"
+        return f"{'PASS' if self.ok else 'FAIL'} on {where}: {counts}{empty}"
 
-    def __str__(self) -> str:
+    @property
+    def smallest_failure(self) -> CaseResult:
+        return min(self.failures, key=lambda failure: (failure.verdict is None, failure.problem.X.size))
+
+    @property
+    def findings(self) -> str:
+        """The summary, the cause, and what each case that did not pass had to say."""
         blocks = [self.summary + (f"\ndiagnosis: {self.diagnosis}" if self.diagnosis else "")]
-        wrong = [result for result in self.failures if not result.remark]
+        wrong = [result for result in self.failures if result.verdict is not None]
         blocks += map(str, wrong[:SHOWN])
         if wrong[SHOWN:]:
             blocks.append(f"Also wrong: {_names(wrong[SHOWN:])}")
-        alike: dict[str, list[CaseResult]] = {}
+        alike: dict[tuple[str, str], list[CaseResult]] = {}
         for result in self.results:
-            if result.remark and result.status != "passed":
-                alike.setdefault(result.remark, []).append(result)
-        blocks += [f"{_names(results)}: {remark}" for remark, results in alike.items()]
-        if self.failures:
-            smallest = min(
-                self.failures, key=lambda failure: (failure.verdict is None, failure.problem.X.size)
-            )
-            blocks.append(f"To reproduce {smallest.name}:\n\n{indent(smallest.snippet, '    ')}")
-        return "\n\n".join(blocks)
+            if result.status != "passed" and not (result.status == "failed" and result.verdict is not None):
+                alike.setdefault((result.status, _gist(result)), []).append(result)
+        return "\n\n".join(blocks + [f"{_names(group)}: {group[0].remark}" for group in alike.values()])
+
+    def __str__(self) -> str:
+        if not self.failures:
+            return self.findings
+        smallest = self.smallest_failure
+        return f"{self.findings}\n\nTo reproduce {smallest.name}:\n\n{indent(smallest.snippet, '    ')}"
 
     __repr__ = __str__  # which is what pytest shows of `assert check_solver(fit)`
 
 
+def _gist(result: CaseResult) -> str:
+    """What stays the same when one error meets another problem."""
+    return re.sub(r"[-+]?\d[-+\d.,e ]*", "0", result.remark)
+
+
 def _names(results: list[CaseResult]) -> str:
-    return ", ".join(result.name for result in results)
+    names = ", ".join(result.name for result in results[:NAMED])
+    return f"{names} and {len(results) - NAMED} more" if results[NAMED:] else names

@@ -1,4 +1,4 @@
-"""Run a solver on the cases of a tier."""
+"""Run a solver on some cases."""
 
 from __future__ import annotations
 
@@ -10,11 +10,12 @@ from typing import Literal
 
 from .. import inputs
 from ..problem import Intercept, Loss, Problem
+from . import catalogue
 from .answer import Answer, read
-from .catalogue import Case, cases, could_name
+from .catalogue import Case, could_name, own_cases
 from .deadline import Overdue, call_within
-from .refusal import is_refusal
-from .results import UNREPEATED, CaseResult, Evidence, Results
+from .refusal import is_refusal, is_skip
+from .results import UNREPEATED, CaseResult, Evidence, Results, excuses
 from .shrinking import MAX_ROWS, shrunk, snippet
 from .verdict import verdict_on
 
@@ -29,6 +30,7 @@ def check_solver(
     fit: Callable[[Problem], Answer],
     *,
     tier: str = "basic",
+    cases: Iterable[Problem | Case] | None = None,
     tol: float = 1e-2,
     kernels: Iterable[str] = ("linear",),
     hard_margin: bool = False,
@@ -42,7 +44,10 @@ def check_solver(
     timeout: float | None = 30.0,
     progress: Callable[[CaseResult], object] | None = None,
 ) -> Results:
-    """Judge `fit(problem)` on each case that the declared support allows. `cases` has the declarations.
+    """Judge `fit(problem)` on each case that the declared support allows. `cases()` has the declarations.
+
+    `cases` gives your own problems, in place of a tier's. `NotImplementedError`, or a test framework's
+    skip, declines a case.
 
     `expected_failures` maps a case's name, or a glob, to the reason. An exception in `fit` fails its
     case. `timeout` is the seconds that one call may take with its predictions, in a thread of its own; with
@@ -53,28 +58,45 @@ def check_solver(
     if not (progress is None or callable(progress)):
         raise TypeError(f"progress must be callable, not {type(progress).__name__}")
     timeout = None if timeout is None else inputs.positive_number(timeout, "timeout")
-    attempt = partial(_attempt, fit, inputs.tolerance(tol), timeout)
-    declared = {"kernels": kernels, "hard_margin": hard_margin, "weights": weights}
-    chosen = cases(tier, **declared, intercept=intercept, loss=loss, examples=examples, seed=seed)  # type: ignore[arg-type]
-    expected = _valid_expectations({} if expected_failures is None else expected_failures, chosen)
+    if cases is None:
+        declared = {"kernels": kernels, "hard_margin": hard_margin, "weights": weights, "examples": examples}
+        chosen = catalogue.cases(tier, **declared, intercept=intercept, loss=loss, seed=seed)  # type: ignore[arg-type]
+    else:
+        tier, chosen = "", own_cases(cases)
+    expected = valid_expectations({} if expected_failures is None else expected_failures, chosen)
+    return run(fit, tier, chosen, tol, expected, shrink=shrink, timeout=timeout, progress=progress)
 
+
+def run(
+    fit: Callable[[Problem], Answer],
+    tier: str,
+    chosen: list[Case],
+    tol: float,
+    expected: Mapping[str, str],
+    *,
+    shrink: bool = False,
+    timeout: float | None = None,
+    progress: Callable[[CaseResult], object] | None = None,
+    max_overdue: float = MAX_OVERDUE,
+) -> Results:
+    attempt = partial(_attempt, fit, inputs.tolerance(tol), timeout)
     results: list[CaseResult] = []
-    evidence = Evidence()
+    evidence, overdue = Evidence(), 0
     for case in chosen:
-        if sum(r.status == "failed" and isinstance(r.error, Overdue) for r in results) >= MAX_OVERDUE:
+        if overdue >= max_overdue:
             result = CaseResult(
-                case.name, "skipped", case.problem, remark=f"skipped after {MAX_OVERDUE} timeouts"
+                case.name, "skipped", case.problem, remark=f"skipped after {overdue} timeouts"
             )
         else:
             result = _recorded(_as_expected(attempt(case), expected), evidence)
+        overdue += result.status == "failed" and isinstance(result.error, Overdue)
         results.append(result)
         if progress is not None:
             progress(result)
     _run_again(attempt, chosen, results, evidence)
     evidence.is_complete = True
-    return Results(
-        tier, tuple(_with_snippets(attempt if shrink else None, chosen, results, evidence, tol)), evidence
-    )
+    finished = _with_snippets(attempt if shrink else None, chosen, results, evidence, tol)
+    return Results(tier, tuple(finished), evidence)
 
 
 def _attempt(fit: Callable[[Problem], Answer], tol: float, timeout: float | None, case: Case) -> CaseResult:
@@ -88,7 +110,12 @@ def _attempt(fit: Callable[[Problem], Answer], tol: float, timeout: float | None
 
     try:
         reading = call_within(timeout, lambda: read(case.problem, answer()))
-    except (Exception, SystemExit) as error:
+    except BaseException as error:  # pytest's skip is no Exception
+        if is_skip(error):
+            why = f"declined: {error}" if str(error) else "declined"
+            return CaseResult(case.name, "skipped", case.problem, error=error, remark=why)
+        if not isinstance(error, Exception | SystemExit):
+            raise
         text = f"{type(error).__name__}{' while predicting' if answered else ''}: {error}"
         if case.solvable or answered:
             return CaseResult(case.name, "failed", case.problem, error=error, remark=text)
@@ -103,12 +130,24 @@ def _attempt(fit: Callable[[Problem], Answer], tol: float, timeout: float | None
 
 
 def _as_expected(result: CaseResult, expected: Mapping[str, str]) -> CaseResult:
-    reason = next((why for glob, why in expected.items() if fnmatchcase(result.name, glob)), None)
+    by_glob = (why for glob, why in expected.items() if fnmatchcase(result.name, glob))
+    reason = expected.get(result.name) or next(by_glob, None)
+    if reason and result.status == "failed" and not excuses(reason, result):
+        return replace(
+            result, remark=f"{result.message}\nThis is new: a {reason.partition(':')[0]} was expected."
+        )
     if reason and result.status == "failed":
         return replace(result, status="xfailed", remark=f"failed as expected: {reason}")
     if reason and result.status == "passed":
         return replace(result, status="xpassed", remark=f"passed, but is expected to fail: {reason}")
     return result
+
+
+def excused(results: Results) -> Results:
+    """The run as it is with its own baseline."""
+    baseline = results.baseline
+    kept = (_as_expected(replace(result, snippet=""), baseline) for result in results.results)
+    return Results(results.tier, tuple(kept))
 
 
 def _recorded(result: CaseResult, evidence: Evidence) -> CaseResult:
@@ -152,18 +191,21 @@ def _with_snippets(
             if attempt and steady and case.solvable and kind not in kinds and len(kinds) < MAX_SHRUNK:
                 kinds.add(kind)
                 result = replace(result, problem=shrunk(result, attempt, evidence))
-            result = replace(result, snippet=snippet(case.name, result.problem, float(tol)))
+            result = replace(result, snippet=snippet(replace(case, problem=result.problem), float(tol)))
         yield result
 
 
-def _valid_expectations(expected: Mapping[str, str], chosen: list[Case]) -> Mapping[str, str]:
+def valid_expectations(expected: Mapping[str, str], chosen: list[Case]) -> Mapping[str, str]:
     if not isinstance(expected, Mapping):
         raise TypeError(f"expected_failures must map names to reasons, not be a {type(expected).__name__}")
+    names = {case.name for case in chosen}
     for glob, reason in expected.items():
-        if not (
-            isinstance(glob, str) and (could_name(glob) or any(fnmatchcase(c.name, glob) for c in chosen))
-        ):
+        if not (isinstance(glob, str) and (_fits_any(glob, names) or could_name(glob))):
             raise ValueError(f"expected_failures has {glob!r}, which matches no case of any tier")
         if not (isinstance(reason, str) and reason.strip()):
             raise ValueError(f"expected_failures needs a reason for {glob!r}, not {reason!r}")
     return expected
+
+
+def _fits_any(glob: str, names: set[str]) -> bool:
+    return glob in names or any(fnmatchcase(name, glob) for name in names)

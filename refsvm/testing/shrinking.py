@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from ..kernels import Formula, Precomputed
 from ..problem import Problem
-from .catalogue import Case
+from .catalogue import Case, is_ours
 from .results import CaseResult, Evidence
 
 MAX_CALLS = 60  # of the solver, for one failure
@@ -56,11 +57,14 @@ def _is_alike(result: CaseResult, original: CaseResult, evidence: Evidence) -> b
 def _simpler(problem: Problem) -> Iterator[dict[str, Any]]:
     """Changes to try, the boldest first."""
     X, y, weights = problem.X, problem.y, problem.sample_weight
-    n, d = X.shape
+    (n, d), is_gram = X.shape, isinstance(problem.kernel, Precomputed)
     for pieces in sorted({min(2**k, n) for k in range(1, n.bit_length() + 1)}):
         for piece in range(pieces):
             keep = np.arange(n) * pieces // n != pieces - 1 - piece
-            yield {"X": X[keep], "y": y[keep], "sample_weight": None if weights is None else weights[keep]}
+            rows = X[np.ix_(keep, keep)] if is_gram else X[keep]
+            yield {"X": rows, "y": y[keep], "sample_weight": None if weights is None else weights[keep]}
+    if problem.K is not None:  # a user's kernel may not be defined on other rows
+        return
     if d > 1:
         for columns in [slice(d // 2, d), slice(d // 2), *range(d if d <= 4 else 0)]:
             yield {"X": np.delete(X, columns, axis=1)}
@@ -82,16 +86,16 @@ def source(problem: Problem) -> str:
     return "Problem(\n" + "".join(f"    {argument},\n" for argument in arguments) + ")"
 
 
-def snippet(name: str, problem: Problem, tol: float) -> str:
+def snippet(case: Case, tol: float) -> str:
     """Code that repeats a failure wherever `fit` is defined."""
-    package = __name__.rsplit(".", 2)[0]
-    if len(problem.y) > MAX_ROWS:
-        imports = f"from {package}.testing import assert_optimal, case_named"
-        made = f"case_named({name!r}, intercept={problem.intercept!r}, loss={problem.loss!r}).problem"
-    else:
+    package, problem = __name__.rsplit(".", 2)[0], case.problem
+    imports = f"from {package}.testing import assert_optimal"
+    if len(problem.y) <= MAX_ROWS and isinstance(problem.kernel, Formula | Precomputed):
         names = "Problem" if problem.linear else f"Problem, {type(problem.kernel).__name__}"
-        imports, made = (
-            f"from {package} import {names}\nfrom {package}.testing import assert_optimal",
-            source(problem),
-        )
+        imports, made = f"from {package} import {names}\n{imports}", source(problem)
+    elif is_ours(case):
+        imports += ", case_named"
+        made = f"case_named({case.name!r}, intercept={problem.intercept!r}, loss={problem.loss!r}).problem"
+    else:
+        made = "results.failures[0].problem  # or that of another failure"
     return f"{imports}\n\nproblem = {made}\nassert_optimal(problem, fit(problem), tol={tol!r})"

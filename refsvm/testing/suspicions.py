@@ -13,7 +13,7 @@ import numpy as np
 from .._numbers.arithmetic import Array
 from ..kernels import RBF, Linear, Polynomial
 from ..problem import Problem
-from .answer import FUNCTIONS, Parts, without
+from .answer import FUNCTIONS, Parts, judgeable, without
 from .optimum import Optimum
 
 Changes = dict[str, Any]  # for `Problem.replace`
@@ -77,7 +77,9 @@ def left_out(name: str) -> Suspicion:
     later = {"decision": ("decision", *FUNCTIONS), "decision_function": FUNCTIONS}.get(name, (name,))
 
     def repair(problem: Problem, other: Optimum, parts: Parts) -> Parts | None:
-        return without(parts, *later) if name in parts else None
+        rest = without(parts, *later)
+        # Labels alone are right for many a wrong model, so they cannot clear the rest.
+        return rest if name in parts and judgeable(without(rest, "predict")) else None
 
     text = f"{name} does not agree with the rest of the answer, which is right without it"
     return Suspicion(name, lambda *_: text, repair=repair)
@@ -103,6 +105,7 @@ def printed_with(decimals: int) -> Suspicion:
 def decimals_of(parts: Parts) -> float:
     """How many decimals the answer's numbers were printed with, if it was no more than 8."""
     values = np.concatenate(list(parts.values())).astype(float)
+    values = values[abs(values) >= 1e-5]  # R's jsonlite gives smaller ones an exponent
     for decimals in range(9):
         if (abs(values) < 10.0 ** (12 - decimals)).all() and (values.round(decimals) == values).all():
             return decimals

@@ -104,6 +104,45 @@ def test_a_gram_matrix_may_be_asymmetric_by_its_rounding(dtype):
     assert solve_dual(Problem(K, y, kernel=Precomputed())).report.ok
 
 
+def printed(K, form):
+    return np.char.mod(form, K).astype(float)
+
+
+def centred(K):
+    K = K.astype(np.float32)
+    return K - K.mean(axis=0) - K.mean(axis=1)[:, None] + K.mean()
+
+
+@pytest.mark.parametrize("n", [40, 400])
+@pytest.mark.parametrize("form", ["%g", "%f", "%.4f", "%.8g", "%.12g", "centred"])
+def test_a_gram_matrix_may_be_indefinite_by_the_digits_that_it_lost(n, form):
+    X = np.random.default_rng(1).normal(size=(n, 3))
+    labels = X[:, 0] > np.resize([-1, 1], n)
+    K = centred((X + 8) @ (X + 8).T) if form == "centred" else printed(X @ X.T, form)
+    found = solve_dual(Problem(K, labels, kernel=Precomputed()))
+    assert found.objective == pytest.approx(solve_dual(Problem(X, labels)).objective, rel=1e-3)
+    for M in np.tanh(X @ X.T - 1), X @ X.T - 0.5 * np.eye(n):
+        with pytest.raises(ValueError, match="not positive semidefinite"):
+            Problem(centred(M) if form == "centred" else printed(M, form), labels, kernel=Precomputed())
+
+
+@pytest.mark.parametrize(
+    "K", [[[1, 1.01], [1.01, 1]], [[1, 1.125], [1.125, 1]], [[4321, 4322], [4322, 4321]]]
+)
+def test_numbers_that_were_typed_are_exact(K):
+    with pytest.raises(ValueError, match="not positive semidefinite"):
+        Problem(K, [0, 1], kernel=Precomputed())
+
+
+def test_a_callable_kernel_may_write_to_its_arguments():
+    def kernel(P, Q):
+        K = P @ Q.T
+        P[:] = Q[:] = 0
+        return K
+
+    assert np.array_equal(Problem(A, y, kernel=kernel).X, A)
+
+
 @pytest.mark.parametrize("scale", [1e-30, 1, 1e30])
 @pytest.mark.parametrize(
     ("K", "message"),

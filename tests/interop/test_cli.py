@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -51,7 +52,7 @@ def refsvm(capsys):
 
 
 def save(X, y, base=1):
-    Path("data").write_text(format_rows(X, y, base))
+    Path("data").write_text(format_rows(X, y, range(base, base + X.shape[1])))
 
 
 def train(flags):
@@ -144,9 +145,9 @@ def test_features_too_far_out_for_a_float32_kernel_fail(refsvm):
 @pytest.mark.parametrize(
     ("flags", "options"),
     [
-        ("", {"kernel": RBF(1 / 3)}),
+        ("-g 0.3", {"kernel": RBF(0.3)}),
         ("-t 0 -c 0.1 -w4 3", {"C": 0.1, "sample_weight": np.where(Y > 0, 3, 1)}),
-        ("-t 1 -r 1", {"kernel": Polynomial(3, 1 / 3, 1)}),
+        ("-t 1 -r 1 -g 0.3", {"kernel": Polynomial(3, 0.3, 1)}),
         ("-t 4", {}),
     ],
 )
@@ -163,7 +164,76 @@ def test_svm_predict_reads_our_models(refsvm, flags, options, base):
     assert refsvm(f"check -q -c 1 {flags} data model") == (0, "")
 
 
+@needs_libsvm
+@pytest.mark.parametrize("flags", ["-b 1", "-h 0", "-h 1 -n 0.5 -p 0.1 -m 10", "-w1 2 -w+1 3 -w-1 0.5"])
+def test_svm_trains_command_line_is_taken_whole(refsvm, flags):
+    train(flags)
+    assert [refsvm(f"check {flags} -c {C} data model")[1][:4] for C in (1, 2)] == ["PASS", "FAIL"]
+    assert refsvm(f"solve {flags} data ours")[0] == (2 if flags == "-b 1" else 0)
+    assert flags == "-b 1" or read_model("ours").rho == pytest.approx(read_model("model").rho, abs=0.01)
+
+
+@needs_libsvm
+def test_the_default_gamma_of_a_zero_based_file_is_svm_trains(refsvm):
+    save(X, Y, 0)
+    train("")
+    refsvm("solve data ours")
+    assert read_model("ours").kernel == read_model("model").kernel == RBF(0.5)
+
+
+@needs_libsvm
+@pytest.mark.parametrize("kind", [np.float32, float])
+@pytest.mark.parametrize("form", ["g", ".7g", ".8g", ".17g", "f"])
+def test_support_vectors_may_have_been_rounded(refsvm, kind, form):
+    save(np.vstack([X, X[:9], X[:9] * (1 + 1e-7)]), np.r_[Y, Y[:9], Y[:9]])
+    train("")
+    text = Path("model").read_text()
+    Path("model").write_text(re.sub(r":(\S+)", lambda match: f":{float(kind(match[1])):{form}}", text))
+    assert [refsvm(f"check -c {C} data model")[0] for C in (1, 2)] == [0, 1]
+
+
+def test_a_model_that_its_digits_have_spoiled_fails(refsvm):
+    save(10 * X + [1.7e9, 0, 0], Y)
+    refsvm("solve -g 0.01 data model")
+    Path("model").write_text(re.sub(r":(\S+)", lambda m: f":{float(m[1]):.8g}", Path("model").read_text()))
+    status, text = refsvm("check --json -c 1 data model")
+    assert (status, json.loads(text)["cause"]) == (1, "digits")
+
+
+@needs_libsvm
+@pytest.mark.parametrize("form", ["g", "f", ".8g", ".17g"])
+@pytest.mark.parametrize(
+    "rows", [range(50), range(49, -1, -1), [*range(5, 40), 7]], ids=["all", "reversed", "some"]
+)
+def test_precomputed_files_in_any_order_and_with_few_digits(refsvm, form, rows):
+    pairs = [" ".join(f"{j}:{value:{form}}" for j, value in enumerate(row, 1)) for row in X @ X.T]
+    Path("data").write_text("".join(f"{Y[i]} 0:{i + 1} {pairs[i]}\n" for i in rows))
+    train("-t 4")
+    assert [refsvm(f"check -c {C} data model")[0] for C in (1, 2)] == [0, 1]
+    assert refsvm("solve -q -t 4 data model") == (0, "")
+    subprocess.run(["svm-predict", "-q", "data", "model", "out"], check=True, timeout=60)
+    assert np.array_equal(np.loadtxt("out"), solve_dual(Problem(X[rows], Y[rows])).predict(X[rows]))
+
+
 # solve and check on their own
+
+
+def test_a_bare_h_gives_help(refsvm):
+    assert [refsvm(f"{line} -h")[1][:6] for line in ("solve", "check -c 1", "test")] == ["usage:"] * 3
+
+
+def test_columns_of_zeros_cost_nothing_and_keep_their_places(refsvm):
+    many, indices = np.tile(X, (10, 1)), [2, 70, 1_000_000]
+    Path("data").write_text(format_rows(many, np.tile(Y, 10), indices))
+    tracemalloc.start()
+    assert "[      2      70 1000000]" in refsvm("solve -t 0 data model")[1]
+    assert refsvm("check -q -c 1 data model") == (0, "")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 40e6
+    w = np.array(json.loads(refsvm("solve -t 0 --json data")[1])["w"])
+    assert (w.nonzero()[0] + 1).tolist() == indices
+    assert w[w != 0] == pytest.approx(solve_dual(Problem(many, np.tile(Y, 10))).w)
 
 
 def test_solve_has_svm_trains_defaults(refsvm):
@@ -181,6 +251,7 @@ def test_solve_has_svm_trains_defaults(refsvm):
         (r"SV\n\S+", "SV\n2.5", "box"),
         (r"SV\n\S+", "SV\n1e308", "box"),
         (r" 1:\S+", " 1:7", "line 9"),
+        (r"( 3:\S+)", r"\1 9:1", "line 9"),
     ],
 )
 def test_an_altered_model_fails(refsvm, pattern, replacement, cause):
@@ -203,6 +274,9 @@ def test_an_altered_model_fails(refsvm, pattern, replacement, cause):
         ("solve -t 3 data", "sigmoid"),
         ("solve -t 4 data", "data:1: .*0:1"),
         ("solve -s 1 data", "-s"),
+        ("solve -v 5 data", "cross-validation"),
+        ("solve data model -o other", "twice"),
+        ("solve data data", "overwrite"),
         ("solve -c 0 data", "-c must be > 0"),
         ("solve -c nan data", "-c must be > 0"),
         ("solve -g -1 data", "gamma"),

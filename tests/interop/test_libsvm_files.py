@@ -48,6 +48,7 @@ SAME = {
     "bom": "\ufeff" + CLEAN,
     "tabs": CLEAN.replace(" ", "\t"),
     "padded": CLEAN.replace(" ", "  ").replace("\n", " \n "),
+    "fixed-width": CLEAN.replace(":", ":   "),
     "no-last-newline": CLEAN.strip(),
     "blank-lines": "\n" + CLEAN.replace("\n", "\n\n"),
     "comments": "# a, b\n" + CLEAN.replace("\n", " # id:3\n"),
@@ -81,6 +82,7 @@ def test_untidy_data_reads_as_clean_data(save, name):
         ("1\t0.5\t2", "CSV"),
         ("1 1:2 3", "'3' is not index:value"),
         ("1 1:2 3:", "'3:' is not index:value"),
+        ("1 1: 2:3", "'2:3', which is not a number"),
         ("1 -1:2", "'-1:2' is not index:value"),
         ("1 1.5:2", "'1.5:2' is not index:value"),
         ("1 1:2:3", "'2:3', which is not a number"),
@@ -121,9 +123,8 @@ def test_files_that_cannot_be_held_are_refused(save, content, cause):
 @settings(max_examples=50, deadline=None, derandomize=True)
 @given(arrays(float, (4, 4), elements=st.floats(allow_nan=False, allow_infinity=False)))
 def test_rows_survive_writing_to_the_last_digit(table):
-    rows = parse_rows(enumerate(format_rows(table[:, 1:], table[:, 0]).splitlines()), "text")
-    padded = np.pad(rows.X, [(0, 0), (0, 3 - rows.X.shape[1])])
-    assert np.array_equal(np.column_stack([rows.y, padded]), table)
+    rows = parse_rows(enumerate(format_rows(table[:, 1:], table[:, 0], [1, 2, 3]).splitlines()), "text")
+    assert np.array_equal(np.column_stack([rows.y, rows.on(np.array([1, 2, 3]))]), table)
 
 
 @pytest.mark.parametrize(
@@ -163,6 +164,8 @@ def test_the_first_label_is_the_positive_one(save):
         ("label 1 -1", "label 1 1", ":7: .*same"),
         ("nr_sv 1 1", "nr_sv 1 2", ":8: nr_sv"),
         ("nr_sv 1 1", "nr_sv 3 -1", ":8: nr_sv"),
+        ("1:0.5 3:-2", "3:-2 1:0.5", ":10: the indices do not ascend"),
+        ("-2\n", "-2\n\n", ":11: .*blank line"),
         ("2:1.25", "2:nan", ":11: .*NaN"),
         ("svm_type c_svc", "solver_type L2R_LR", ":1: .*LIBLINEAR"),
         (MODEL, CLEAN, ":1: .*not LIBSVM's"),

@@ -6,14 +6,16 @@ import pickle
 import numpy as np
 import pytest
 from scipy.sparse import csr_matrix
-from sklearn import svm
+from sklearn import config_context, svm
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import SGDClassifier
+from sklearn.metrics.pairwise import chi2_kernel
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.multiclass import OneVsOneClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import compute_sample_weight
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from refsvm import NotSeparable
@@ -177,6 +179,15 @@ def test_multi_class_is_refused_and_works_one_against_one():
     np.testing.assert_array_equal(ours, theirs)
 
 
+def test_class_weights_reach_each_pair_as_routed_sample_weights():
+    three, weights = np.digitize(X[:, 1], [0, 2]), {0: 1, 1: 1, 2: 9}
+    with config_context(enable_metadata_routing=True):
+        wrapped = OneVsOneClassifier(SVC(gamma=0.5).set_fit_request(sample_weight=True))
+        wrapped.fit(X, three, sample_weight=compute_sample_weight(weights, three))
+    direct = svm.SVC(gamma=0.5, class_weight=weights, tol=1e-9, break_ties=True).fit(X, three)
+    assert wrapped.decision_function(NEW) == pytest.approx(direct.decision_function(NEW), abs=1e-4)
+
+
 @pytest.mark.parametrize(
     "parameters", [{"kernel": "sigmoid"}, {"probability": True}, {"C": -1}, {"gamma": "best"}], ids=str
 )
@@ -191,6 +202,32 @@ def test_the_estimator_refuses_by_name_and_stays_unfitted(parameters):
 def test_the_hard_margin_on_overlapping_classes_raises():
     with pytest.raises(NotSeparable):
         SVC(kernel="linear", C=math.inf).fit(X, Y)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "data"),
+    [
+        (chi2_kernel, abs(X)),
+        (lambda A, B: A @ B.T, csr_matrix(X)),
+        (lambda A, B: (X @ X.T)[np.ix_(A[:, 0], B[:, 0])], np.arange(40)[:, None]),
+        (
+            lambda A, B: np.array([[len(set(a) & set(b)) for b in B] for a in A]),
+            [f"{x:.3f}" for x in X[:, 0]],
+        ),
+    ],
+    ids=["compiled", "sparse", "indices", "strings"],
+)
+def test_a_callable_kernel_gets_the_X_that_was_given(kernel, data):
+    theirs, ours = (kind(kernel=kernel, tol=1e-8).fit(data, Y) for kind in (svm.SVC, SVC))
+    assert ours.decision_function(data[:9]) == pytest.approx(theirs.decision_function(data[:9]), abs=1e-4)
+    assert judge(*from_sklearn(theirs, data, Y), tol=1e-4) and judge(*from_sklearn(ours, data, Y))
+
+
+def test_passive_aggressive_updates_are_refused_by_name():
+    fitted = SGDClassifier(random_state=0).fit(X, Y)
+    fitted.learning_rate = "pa2"
+    with pytest.raises(ValueError, match=r"pa2.*passive-aggressive"):
+        from_sklearn(fitted, X, Y)
 
 
 @parametrize_with_checks([SVC(gamma="auto")])
