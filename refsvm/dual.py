@@ -59,17 +59,19 @@ class ActiveSet:
 
     def update(self) -> None:
         """Compute b, and with it each row's surplus."""
-        qp, y = self.qp, self.qp.y
-        gradient = qp.gradient(self.w, self.alpha)  # Qα − 1
-        if not qp.balanced:
-            self.b = qp.zero
-        elif len(self.free):
+        gradient = self.qp.gradient(self.w, self.alpha)  # Qα − 1
+        self.b = self.intercept(gradient)
+        self.surplus = gradient + self.qp.y * self.b
+
+    def intercept(self, gradient: Numbers) -> Number:
+        y = self.qp.y
+        if not self.qp.balanced:
+            return self.qp.zero
+        if len(self.free):
             k = self.free[0]
-            self.b = -y[k] * gradient[k]  # = yₖ − w·φ(xₖ)
-        else:  # each row bounds b from one side, so go midway between the tightest bounds
-            bounds = -y * gradient
-            self.b = (bounds[self.can_move(y)].max() + bounds[self.can_move(-y)].min()) / 2
-        self.surplus = gradient + y * self.b
+            return -y[k] * gradient[k]  # = yₖ − w·φ(xₖ)
+        bounds = -y * gradient  # each row bounds b from one side, so go midway between the tightest
+        return (bounds[self.can_move(y)].max() + bounds[self.can_move(-y)].min()) / 2
 
     def can_move(self, direction: Array) -> Array:
         """Whether the box lets each α move this way."""

@@ -13,7 +13,6 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ._numbers.arithmetic import Array
 from .dual import solve_dual
 from .problem import Problem
-from .solution import Step
 from .svc_parameters import class_weights, dense, svc_problem, training_rows
 
 
@@ -80,8 +79,8 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError("sample_weight is zero in every row")
         data = Problem(training_rows(self, X), y, sample_weight=sample_weight)
         problem = svc_problem(self, data)
-        steps: list[Step] = []
-        self.solution_ = solution = solve_dual(problem, callback=steps.append)
+        steps: list[str] = []
+        self.solution_ = solution = solve_dual(problem, callback=lambda step: steps.append(step.kind))
 
         groups = [solution.support[problem.y[solution.support] == sign] for sign in (-1, 1)]
         self.classes_ = problem.classes.copy()

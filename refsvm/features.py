@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -35,7 +36,7 @@ class Features:
         self.ridge = 1 / (2 * self.C) if problem.squared else 0.0
 
         self.rest: Array | None
-        X, self.rest = (problem.rows(rows), None) if problem.linear else _factor(problem)
+        X, self.rest = (FLOAT.array(problem.rows(rows)), None) if problem.linear else _factor(problem)
         # A free b makes up for any origin, and one inside the data keeps w·x from cancelling.
         self.origin = np.median(X[:: 1 + n // 64], axis=0) * free
         self.basis, centre = None, self.origin
@@ -51,6 +52,17 @@ class Features:
     def missed(self, alpha: Array) -> Array:
         """The part of each margin that the factor misses. It matters for a Gram matrix held in float32."""
         return np.asarray(0.0 if self.rest is None else self.y * (self.rest @ (self.y * alpha)))
+
+    def point(self, v: Array, alpha: Array) -> dict[str, Any]:
+        """α, b and w in the problem's own terms, for a callback."""
+        w = v[:-1] if self.basis is None else self.basis @ v[:-1]
+        b = float(v[-1] - w @ self.origin)
+        return {"alpha": self._on_all_rows(alpha), "b": b, "w": w.copy() if self.problem.linear else None}
+
+    def _on_all_rows(self, alpha: Array) -> Array:
+        every_alpha = np.zeros(len(self.problem.y))
+        every_alpha[self.problem.active] = alpha
+        return every_alpha
 
     def solution(self, v: Array, alpha: Array, tol: float) -> Solution:
         """The answer in the problem's own terms, with the checker's report."""
@@ -71,9 +83,9 @@ class Features:
         w = scale * v[:-1] if self.basis is None else self.basis @ (scale * v[:-1])
         shift = moved_intercept(0.0, w, -self.origin)
         lowest, highest = (to_fraction(scale * end) + shift for end in (lowest, highest))
-        every_alpha = np.zeros(len(problem.y))
-        every_alpha[problem.active] = scale * alpha
-        model = Model(problem, every_alpha, (lowest + highest) / 2, w if problem.linear else None)
+        model = Model(
+            problem, self._on_all_rows(scale * alpha), (lowest + highest) / 2, w if problem.linear else None
+        )
         return Solution(model, (to_float(lowest), to_float(highest)), certify(model, tol, strict=True))
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ._numbers.arithmetic import Array, to_float, to_floats
+from ._numbers.given import WHOLE, as_typed, exact_array, remembered
 
 MAX_ENTRIES = 2**28  # 2 GiB as float64
 
@@ -24,6 +25,11 @@ def real_number(value: Any, name: str) -> float:
     if isinstance(value, bool) or not isinstance(value, Real | Decimal):
         raise TypeError(f"{name} must be a real number, not {value!r}")
     return to_float(value)
+
+
+def parameter(value: Any, name: str, *, or_zero: bool = False) -> float:
+    """A positive number that is to be taken exactly."""
+    return remembered(value, positive_number(value, name, or_zero=or_zero), name)
 
 
 def positive_number(value: Any, name: str, *, or_zero: bool = False) -> float:
@@ -75,6 +81,10 @@ def real_array(values: Any, name: str) -> Array:
     array = any_array(values, name)
     if array.dtype.kind in "US":  # one string in a list makes strings of all, so look at the originals
         array = np.asarray(values, object)
+    elif array.dtype == float and not isinstance(values, np.ndarray) and _is_large(array):
+        # Likewise, one float makes floats of large integers. A data frame must convert its own columns.
+        originals = np.asarray(values.astype(object) if hasattr(values, "astype") else values, object)
+        array = array if set(map(type, originals.flat)) == {float} else originals
     if array.dtype.kind not in "biuf":
         for index, value in np.ndenumerate(np.atleast_1d(array)):
             if array.dtype != object or not isinstance(value, Real | Decimal | np.bool_):
@@ -82,6 +92,16 @@ def real_array(values: Any, name: str) -> Array:
                 where = f" in row {index[0]}" if array.dtype == object else ""
                 raise TypeError(f"{name} must hold real numbers, but has {what} values{where}")
     return array
+
+
+def _is_large(array: Array) -> bool:
+    return bool(array.max(initial=0) >= WHOLE or array.min(initial=0) <= -WHOLE)
+
+
+def typed_decimals(values: Any, name: str) -> Array:
+    """The values, with each float as the decimal that was typed."""
+    array = real_array(values, name)
+    return np.array([as_typed(value) for value in array.flat], object).reshape(array.shape)
 
 
 def finite_floats(array: Array, name: str) -> Array:
@@ -98,6 +118,12 @@ def finite_floats(array: Array, name: str) -> Array:
 
 def matrix(values: Any, name: str) -> Array:
     return finite_matrix(real_array(values, name), name)
+
+
+def exact_matrix(values: Any, name: str) -> Array:
+    """A `matrix`, of objects if float64 would round it."""
+    array = real_array(values, name)
+    return exact_array(array, finite_matrix(array, name), name)
 
 
 def finite_matrix(array: Array, name: str) -> Array:
@@ -149,11 +175,13 @@ def _is_finite(value: Any) -> bool:
     return value.is_finite() if isinstance(value, Decimal) else bool(abs(value) < math.inf)
 
 
-def weights(values: Any, n: int) -> Array:
-    array = finite_floats(column(real_array(values, "sample_weight"), "sample_weight", n), "sample_weight")
+def weights(values: Any, n: int) -> tuple[Array, Array]:
+    """As floats, and exactly."""
+    given = column(real_array(values, "sample_weight"), "sample_weight", n)
+    array = finite_floats(given, "sample_weight")
     if array.min() < 0:
         raise ValueError(f"sample_weight must not be negative, but is {array.min()} in row {array.argmin()}")
-    return array
+    return array, exact_array(given, array, "sample_weight")
 
 
 def labels(values: Any, n: int) -> tuple[Array, Array]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ._numbers.arithmetic import Arithmetic, Array, Number, Numbers, to_fraction
+from ._numbers.arithmetic import Arithmetic, Array, Number, Numbers, integers, to_fraction
 from ._numbers.interval import Interval, positive
 from .problem import Problem
 
@@ -29,11 +29,19 @@ def best_intercepts(problem: Problem, t: Array) -> tuple[Number, Number]:
         ordered.partition((k - 1, k))
         return ordered[k - 1], ordered[k]
     # A tie between the two sums is what makes an interval, so add the weights as exact integers.
-    mantissa, exponent = np.frexp(problem.sample_weight[problem.active])
-    whole = (mantissa * 2**53).astype(np.int64).astype(object) << (exponent - exponent.min()).astype(object)
+    whole = _in_whole_numbers(problem.exact_weights[problem.active])
     order = np.argsort(t)
     slope = np.cumsum(whole[order]) - whole[is_positive].sum()
     return t[order[np.argmax(slope >= 0)]], t[order[np.argmax(slope > 0)]]
+
+
+def _in_whole_numbers(weights: Array) -> Array:
+    """Python's integers, in the same proportions."""
+    if weights.dtype == object:
+        return integers(np.array([to_fraction(weight) for weight in weights]))[0]
+    mantissa, exponent = np.frexp(weights)
+    digits = (mantissa * 2**53).astype(np.int64).astype(object)
+    return np.asarray(digits << (exponent - exponent.min()).astype(object))
 
 
 def moved_intercept(b: Number, w: Numbers, origin: Array) -> Fraction:

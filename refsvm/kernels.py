@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import inputs
-from ._numbers.arithmetic import FLOAT, Arithmetic, Array, Numbers
+from ._numbers.arithmetic import FLOAT, Arithmetic, Array, Numbers, to_float
 from ._numbers.budget import spend
 from ._numbers.digits import DOUBLE, computed_rounding, lost_digits
+from ._numbers.given import exactly, shifted
 
 
 class Gram(NamedTuple):
@@ -73,11 +74,11 @@ class Polynomial(Formula):
         if not 1 <= self.degree <= 100:  # exact values grow by some 100 bits a degree
             raise ValueError(f"degree must be from 1 to 100, not {degree}")
         object.__setattr__(self, "degree", int(degree))
-        object.__setattr__(self, "gamma", inputs.positive_number(self.gamma, "gamma"))
-        object.__setattr__(self, "coef0", inputs.positive_number(self.coef0, "coef0", or_zero=True))
+        object.__setattr__(self, "gamma", inputs.parameter(self.gamma, "gamma"))
+        object.__setattr__(self, "coef0", inputs.parameter(self.coef0, "coef0", or_zero=True))
 
     def gram(self, A: Array, B: Array, arithmetic: Arithmetic) -> Gram:
-        gamma, coef0 = arithmetic.number(self.gamma), arithmetic.number(self.coef0)
+        gamma, coef0 = arithmetic.number(exactly(self.gamma)), arithmetic.number(exactly(self.coef0))
         left, right = gamma * arithmetic.array(A), arithmetic.array(B)
 
         def block(rows: Any, columns: Any) -> Numbers:
@@ -87,7 +88,8 @@ class Polynomial(Formula):
 
         def rounding() -> tuple[Array, Array, Array, Array]:
             # By Cauchy–Schwarz, the terms that are rounded sum to at most √K(a,a)·√K(b,b).
-            a, b = (arithmetic.bounds.array(np.sqrt(self.diagonal(Z).clip(1e-200, 1e308))) for Z in (A, B))
+            diagonals = (self.diagonal(FLOAT.array(Z)).clip(1e-200, 1e308) for Z in (A, B))
+            a, b = (arithmetic.bounds.array(np.sqrt(diagonal)) for diagonal in diagonals)
             return 0 * a, 0 * b, self.degree * (A.shape[1] + 8) * a, b
 
         return Gram(block, rounding)
@@ -103,13 +105,15 @@ class RBF(Formula):
     gamma: float
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "gamma", inputs.positive_number(self.gamma, "gamma"))
+        object.__setattr__(self, "gamma", inputs.parameter(self.gamma, "gamma"))
 
     def gram(self, A: Array, B: Array, arithmetic: Arithmetic) -> Gram:
         # −‖a − b‖² = 2a·b − ‖a‖² − ‖b‖² is one matrix product, but it cancels far from the origin.
         # So move the origin into the data, and subtract directly for rows that are still far.
-        gamma = arithmetic.number(self.gamma)
-        centre = arithmetic.array(np.ones(len(B)).dot(B) / max(len(B), 1))
+        gamma, is_rounded = arithmetic.number(exactly(self.gamma)), object in (A.dtype, B.dtype)
+        if is_rounded and len(B):  # no arithmetic may hold these rows, so move them before they are rounded
+            A, B = (shifted(Z.astype(object), FLOAT.array(B[0])) for Z in (A, B))
+        centre = arithmetic.array(np.ones(len(B)).dot(FLOAT.array(B)) / max(len(B), 1))
         A, B, d = arithmetic.array(A), arithmetic.array(B), A.shape[1]
         a, right = A - centre, B - centre
         left = 2 * gamma * a
@@ -135,6 +139,11 @@ class RBF(Formula):
             # The exponent's error is K's relative error. Past 1024 it no longer matters, as K is then
             # below the absolute term. The 4 is for the exponential itself.
             r, r_ = ((3 * d + 16) * np.where(z > 64, 1024, z) + 4 for z in map(arithmetic.rough, (s, t)))
+            if is_rounded:  # rounding a row moves an exponent of up to 1024 by 2·√1024·√gamma·‖row‖ units
+                moved = 80 * math.sqrt(self.gamma) * max(_longest(arithmetic.rough(Z)) for Z in (A, B))
+                r = r + arithmetic.bounds.number(
+                    2 * moved if moved * to_float(arithmetic.unit) < 0.1 else math.inf
+                )
             tiny = arithmetic.bounds.number(1e-100)
             return r, r_, 0 * r + tiny, 0 * r_ + tiny
 
@@ -191,6 +200,10 @@ def _within(rounding: Array, K: Array, name: str) -> Array:
 
 def squared_norms(X: Array) -> Array:
     return np.asarray(np.einsum("ij,ij->i", X, X))
+
+
+def _longest(X: Array) -> float:
+    return math.sqrt(squared_norms(FLOAT.array(X)).max(initial=0))
 
 
 def _with_columns(X: Array, first: Any, second: Any) -> Array:

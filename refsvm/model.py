@@ -23,6 +23,7 @@ from ._numbers.arithmetic import (
     to_floats,
 )
 from ._numbers.budget import Budget, foresee, spend
+from ._numbers.given import shifted
 from ._numbers.interval import Interval
 from ._numbers.pairs import Pair
 from .kernels import RBF, Gram
@@ -74,8 +75,11 @@ def combine(
     spend(30 * arithmetic.cost * len(rows) * X.shape[1])
 
     def leaf(part: slice) -> Any:
-        Z = arithmetic.array(X.take(rows[part], 0))
-        Z = Z if origin is None else Z - bounds.array(origin)
+        Z = X.take(rows[part], 0)
+        if origin is None or Z.dtype == object:
+            Z = arithmetic.array(shifted(Z, origin))
+        else:
+            Z = arithmetic.array(Z) - bounds.array(origin)
         return pairwise_sum(factors[part][:, None] * Z), bounds.dot(sizes[:, part], abs(arithmetic.rough(Z)))
 
     total, sums = tree_sum(leaf, 0, len(rows), 1 + arithmetic.block // X.shape[1])
@@ -103,12 +107,16 @@ class Model:
     def plain(self) -> Model:
         """The same numbers in NumPy's arrays, with fractions in place of pairs of floats.
 
-        Far from the origin b is right only for exactly this w, so there w is in fractions too.
+        A float stands for anything within its ulp. So where that would blur the margins, floats become
+        fractions too: w far from the origin, and α if its terms cancel.
         """
+        problem = self.problem
         alpha, b, w = (EXACT.array(p)[()] if isinstance(p, Pair) else p for p in (self.alpha, self.b, self.w))
-        return Model(
-            self.problem, alpha, b, w if w is None or self.problem.origin is None else EXACT.array(w)
-        )
+        if w is not None and problem.origin is not None:
+            w = EXACT.array(w)
+        if w is None and FLOAT.holds(alpha) and 1e-3 < FLOAT.unit * problem.reach**2 * alpha.sum() < math.inf:
+            alpha, b = EXACT.array(alpha), EXACT.number(b)
+        return Model(problem, alpha, b, w)
 
     def signed_alpha(self, arithmetic: Arithmetic) -> tuple[Numbers, Array]:
         """αᵢyᵢ on the support, and its ulp."""
@@ -120,7 +128,7 @@ class Model:
         if self.w is not None:
             return Interval.of(self.w, arithmetic), ulp(self.w, arithmetic)
         signed, ulps = self.signed_alpha(arithmetic)
-        w, (_, allowance) = combine(self.problem.X, self.support, signed, [ulps], arithmetic)
+        w, (_, allowance) = combine(self.problem.exact_X, self.support, signed, [ulps], arithmetic)
         return w, allowance
 
     def products(self, Z: Array, arithmetic: Arithmetic, origin: Array | None = None) -> Estimate:
@@ -172,7 +180,7 @@ def _linear(
 
     def leaf(part: slice) -> Any:
         given = Z[rows, part]
-        block = arithmetic.array(given if origin is None else given - origin[part])
+        block = arithmetic.array(given if origin is None else shifted(given, origin[part]))
         size = abs(rough(block))
         allowance = dot(size if origin is None else abs(arithmetic.bounds.array(given)), ulps[part])
         return arithmetic.dot(block, w.mid[part]), dot(size, errors[part]), allowance

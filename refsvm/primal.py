@@ -123,7 +123,8 @@ def solve_primal(
             P, D = objectives(features, v, alpha, margins)
             upper, lower, gap = min(upper, P), max(lower, D), 1 - D / P
             if tell:
-                tell(Step("gradient", float(upper), float(max(0, 1 - np.divide(lower, upper)))))
+                proved = float(max(0, 1 - np.divide(lower, upper)))
+                tell(Step("gradient", float(upper), proved, **features.point(v, alpha)))
             if gap < least_gap:
                 least_gap, best = gap, (v, alpha)
             balanced = problem.intercept != "free" or abs(alpha @ features.y) <= BALANCE * alpha.sum()

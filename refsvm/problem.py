@@ -4,16 +4,30 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from fractions import Fraction
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
 from . import inputs
-from ._numbers.arithmetic import Arithmetic, Array
+from ._numbers.arithmetic import EXACT, FLOAT, Arithmetic, Array, to_floats
+from ._numbers.budget import Budget
+from ._numbers.given import as_typed, exact_array, exactly, remembered, shifted
 from ._numbers.interval import Interval
-from .kernels import RBF, Formula, Gram, Linear, Precomputed, squared_norms, stored_gram, valid_gram
+from .kernels import (
+    RBF,
+    Formula,
+    Gram,
+    Linear,
+    Polynomial,
+    Precomputed,
+    squared_norms,
+    stored_gram,
+    valid_gram,
+)
 
 MAX_KERNEL_ROWS = 100_000  # polynomial and RBF kernels take time in n²
 MAX_GRAM_ROWS = 10_000  # precomputed and callable kernels take memory in n²: 800 MB here
@@ -30,6 +44,9 @@ class Problem:
     `C=math.inf` is the hard margin. A row of weight 0 takes no part. `y` has any two labels, and
     the greater is +1. `intercept` is "free", "none" (b = 0) or "penalized" (½b² joins the
     objective). `loss` is "hinge" or "squared_hinge".
+
+    Every number is taken exactly, be it a float, a fraction, a decimal or a large integer. `X`, `C`
+    and `sample_weight` read back as the nearest floats.
     """
 
     X: Array
@@ -39,6 +56,8 @@ class Problem:
     sample_weight: Array | Any  # or None
     intercept: Intercept
     loss: Loss
+    exact_X: Array  # X itself, or an array of objects if float64 would round it
+    exact_weights: Array | Any  # likewise
     classes: Array  # the labels that −1 and +1 stand for
     costs: Array  # Cᵢ
     active: Array  # the rows of positive weight
@@ -54,7 +73,7 @@ class Problem:
         self,
         X: Any,
         y: Any,
-        C: float = 1.0,
+        C: float | Fraction | Decimal = 1.0,
         *,
         kernel: Kernel = Linear(),  # noqa: B008 (it is immutable)
         sample_weight: Any = None,
@@ -65,22 +84,22 @@ class Problem:
             raise ValueError(f"intercept must be 'free', 'none' or 'penalized', not {intercept!r}")
         if loss not in ("hinge", "squared_hinge"):
             raise ValueError(f"loss must be 'hinge' or 'squared_hinge', not {loss!r}")
-        C = inputs.real_number(C, "C")
+        C = remembered(C, inputs.real_number(C, "C"), "C")
         if not C > 0:
             raise ValueError(f"C must be > 0 (math.inf is the hard margin), not {C}")
-        X = inputs.real_array(X, "X")
-        _check_size(X, kernel)
-        X = inputs.frozen(inputs.finite_matrix(X, "X"))
+        rows = inputs.real_array(X, "X")
+        _check_size(rows, kernel)
+        X = inputs.frozen(inputs.finite_matrix(rows, "X"))
+        exact_X, exact_weights = exact_array(rows, X, "X"), None
         classes, y = inputs.labels(y, len(X))
         if sample_weight is not None:
-            sample_weight = inputs.weights(sample_weight, len(X))
-        costs = _costs(C, sample_weight, y, classes)
+            sample_weight, exact_weights = inputs.weights(sample_weight, len(X))
+        costs = _costs(C, exact_weights, y, classes)
         K, rounding, diagonal = _evaluate(kernel, X)
         given = {"X": X, "y": y, "C": C, "kernel": kernel, "sample_weight": sample_weight}
         derived = {"classes": classes, "costs": costs, "active": costs.nonzero()[0], "diagonal": diagonal}
-        self.__setstate__(
-            given | derived | {"K": K, "rounding": rounding, "intercept": intercept, "loss": loss}
-        )
+        stored = {"K": K, "rounding": rounding, "exact_X": exact_X, "exact_weights": exact_weights}
+        self.__setstate__(given | derived | stored | {"intercept": intercept, "loss": loss})
         hard, hinge = math.isinf(C), loss == "hinge"
         vars(self).update(
             hard=hard,
@@ -88,6 +107,25 @@ class Problem:
             bounded=hinge and not hard,
             linear=isinstance(kernel, Linear),
         )
+
+    @classmethod
+    def from_decimals(
+        cls,
+        X: Any,
+        y: Any,
+        C: float | Fraction | Decimal = 1.0,
+        *,
+        kernel: Kernel = Linear(),  # noqa: B008 (it is immutable)
+        sample_weight: Any = None,
+        intercept: Intercept = "free",
+        loss: Loss = "hinge",
+    ) -> Problem:
+        """The problem in which each float is the decimal that was typed, so that 0.1 is 1/10."""
+        if isinstance(kernel, Polynomial | RBF):
+            kernel = replace(kernel, **{name: as_typed(value) for name, value in vars(kernel).items()})
+        weights = None if sample_weight is None else inputs.typed_decimals(sample_weight, "sample_weight")
+        X, C = inputs.typed_decimals(X, "X"), as_typed(C)
+        return cls(X, y, C, kernel=kernel, sample_weight=weights, intercept=intercept, loss=loss)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for name, value in state.items():
@@ -102,7 +140,7 @@ class Problem:
         self, *, intercept: Intercept | None = None, loss: Loss | None = None, **changes: Any
     ) -> Problem:
         """The same problem with some arguments changed."""
-        given = {name: getattr(self, name) for name in ("X", "C", "kernel", "sample_weight")}
+        given = {"X": self.exact_X, "C": self.C, "kernel": self.kernel, "sample_weight": self.exact_weights}
         given["y"] = self.label(self.y)
         given["intercept"] = self.intercept if intercept is None else intercept
         given["loss"] = self.loss if loss is None else loss
@@ -124,10 +162,10 @@ class Problem:
 
     def exact_costs(self, rows: Array, arithmetic: Arithmetic) -> Interval:
         """Cᵢ = C·weightᵢ on some rows, with more digits than `costs` may have."""
-        C = Interval.of(self.C, arithmetic)
+        C = Interval.of(exactly(self.C), arithmetic)
         if self.sample_weight is None:
             return C.repeated(len(rows))
-        return C * Interval.of(self.sample_weight[rows], arithmetic)
+        return C * Interval.of(self.exact_weights[rows], arithmetic)
 
     @cached_property
     def origin(self) -> Array | None:
@@ -148,7 +186,9 @@ class Problem:
     @cached_property
     def reach(self) -> float:
         """A bound on every row's ‖φ(x)‖, about `origin`. A penalised intercept adds a feature of 1."""
-        squares = self.diagonal if self.origin is None else squared_norms(self.X - self.origin)
+        squares = self.diagonal
+        if self.origin is not None:
+            squares = squared_norms(FLOAT.array(shifted(self.exact_X, self.origin)))
         return math.sqrt(squares.max() + (self.intercept == "penalized") + 1e-300) * (1 + 1e-6)
 
     @property
@@ -159,7 +199,7 @@ class Problem:
     def gram(self, Z: Array, columns: Array, arithmetic: Arithmetic) -> Gram:
         """K between Z and some training rows. Z comes from `rows` or from `new_rows`."""
         if isinstance(self.kernel, Formula):
-            return self.kernel.gram(Z, self.X[columns], arithmetic)
+            return self.kernel.gram(Z, self.exact_X[columns], arithmetic)
         return stored_gram(Z, columns, arithmetic)
 
     def entry_cost(self, arithmetic: Arithmetic) -> float:
@@ -170,14 +210,21 @@ class Problem:
 
     def rows(self, index: Array) -> Array:
         """Some training rows, in ascending order and in the form that `gram` takes."""
-        Z = self.X if self.K is None else self.K
-        return Z if len(index) == len(Z) else Z[index]
+        return self._points if len(index) == len(self.y) else self._points[index]
+
+    @cached_property
+    def _points(self) -> Array:
+        if isinstance(self.kernel, Precomputed) and self.exact_X.dtype == object:
+            with Budget(math.inf):
+                K = EXACT.array(self.exact_X)
+            return np.asarray((K + K.T) / 2)
+        return self.exact_X if self.K is None else self.K
 
     def new_rows(self, X: Array) -> Array:
         """Rows to predict, in the form that `gram` takes."""
         if isinstance(self.kernel, Formula | Precomputed):
             return X
-        return _call(self.kernel, X, self.X)
+        return _call(self.kernel, FLOAT.array(X), self.X)
 
 
 def require_problem(problem: object) -> None:
@@ -187,6 +234,9 @@ def require_problem(problem: object) -> None:
 
 def first_copies(X: Array, y: Array) -> Array:
     """For each row, the index of the first row with the same y and the same features."""
+    if X.dtype == object:
+        seen: dict[Any, int] = {}
+        return np.array([seen.setdefault((y[i], *row), i) for i, row in enumerate(X.tolist())])
     multipliers = np.tan(np.arange(1.0, 2 * X.shape[1] + 1)).view(np.uint64) | np.uint64(1)
     step, multipliers = 1 + 2**16 // X.shape[1], multipliers * multipliers
     bits = ((X[i : i + step] + 0.0).view(np.uint32) for i in range(0, len(X), step))  # + 0.0 turns −0 into 0
@@ -222,7 +272,9 @@ def _costs(C: float, weights: Array | None, y: Array, classes: Array) -> Array:
         if not weights[y == sign].any():
             raise ValueError(f"sample_weight is 0 on all of class {label!r}, which leaves only one class")
     with np.errstate(all="ignore"):
-        costs = np.where(weights > 0, C * weights, 0.0)
+        costs = np.where(weights > 0, C * FLOAT.array(weights), 0.0)
+    if math.isfinite(C) and (weights.dtype == object or exactly(C) is not C):  # round only once
+        costs = to_floats(EXACT.number(exactly(C)) * EXACT.array(weights))
     lost = (weights > 0) & ((costs < np.finfo(float).tiny) | np.isinf(costs))
     if math.isfinite(C) and lost.any():
         raise ValueError(f"C * sample_weight is outside float64's range in row {lost.argmax()}")

@@ -18,6 +18,7 @@ import numpy as np
 from ._fast.kernel_rows import KernelRows
 from ._numbers.arithmetic import EXACT, FLOAT, PAIRS, Arithmetic, Array, Number, Numbers, to_float, to_floats
 from ._numbers.budget import spend
+from ._numbers.given import exactly, shifted
 from .formulas import dual_objective
 from .kernels import squared_norms
 from .model import Model, combine
@@ -66,7 +67,7 @@ class QP:
         if not problem.bounded:
             self.C = np.where(self.y == 0, self.zeros, math.inf)
         elif self.n < len(members):
-            self.C = arithmetic.number(problem.C) * self._summed_weights()
+            self.C = arithmetic.number(exactly(problem.C)) * self._summed_weights()
         self.held_sum = self.zero  # Σαy over the held rows
         if held is not None:
             self.held_sum = self._signed_sum(held, arithmetic.bounds.array(problem.y))
@@ -76,7 +77,7 @@ class QP:
             return self.arithmetic.array(np.bincount(self.group))
         adder = EXACT if self.arithmetic is PAIRS else self.arithmetic  # np.add.at needs NumPy's own arrays
         sums = adder.zeros(self.n)
-        np.add.at(sums, self.group, adder.array(self.problem.sample_weight[self.members]))
+        np.add.at(sums, self.group, adder.array(self.problem.exact_weights[self.members]))
         return self.arithmetic.array(sums)
 
     def _signed_sum(self, alpha: Numbers, y: Array) -> Number:
@@ -214,18 +215,17 @@ class LinearQP(QP):
 
     def __init__(self, problem: Problem, arithmetic: Arithmetic, *arguments: Any) -> None:
         super().__init__(problem, arithmetic, *arguments)
-        X, penalized = problem.rows(self.rows), problem.intercept == "penalized"
-        if problem.origin is not None:
-            X = X - problem.origin
+        X, penalized = shifted(problem.rows(self.rows), problem.origin), problem.intercept == "penalized"
         if penalized:
             X = np.column_stack([X, np.ones(self.n)])
-        self.X, self.float_X = arithmetic.array(X), X
+        self.X, self.float_X = arithmetic.array(X), FLOAT.array(X)
+        X = self.float_X
         self.roots = arithmetic.bounds.array(np.sqrt(squared_norms(X)).clip(max=1e300))
         self.widths = arithmetic.bounds.array(np.maximum(X.max(axis=0), -X.min(axis=0)))
         if self.held is not None:
             model = Model(problem, self.held, 0)
             signed = model.signed_alpha(arithmetic)[0]
-            w = combine(problem.X, model.support, signed, [], arithmetic, problem.origin)[0].mid
+            w = combine(problem.exact_X, model.support, signed, [], arithmetic, problem.origin)[0].mid
             self.held_w = np.hstack([w, self.held_sum]) if penalized else w
 
     def kernel(self, rows: Array, columns: Array) -> Numbers:

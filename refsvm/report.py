@@ -6,6 +6,8 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from .display import html_table
+
 
 class Condition(NamedTuple):
     """One line of a report."""
@@ -49,20 +51,24 @@ class Report:
     def __bool__(self) -> bool:
         return self.ok
 
-    def __repr__(self) -> str:
-        table = [("condition", "formula", "residual", "tol", "result", "worst rows")]
+    def _parts(self) -> tuple[str, list[tuple[str, ...]], str]:
+        """The title, the table with its header, and the notes."""
+        table: list[tuple[str, ...]] = [("condition", "formula", "residual", "tol", "result", "worst rows")]
         for name, formula, residual, failed, rows in self.conditions:
             mark = "FAIL" if failed else "ok" if residual <= self.tol else "?" if self.undecided else "ok*"
-            worst = " ".join(map(str, rows))
-            table.append((name, formula, f"{residual:.1e}", f"{self.tol:g}", mark, worst))
-        widths = [max(map(len, cells)) for cells in zip(*table, strict=True)]
+            table.append((name, formula, f"{residual:.1e}", f"{self.tol:g}", mark, " ".join(map(str, rows))))
         verdict = "FAIL" if self.failed else f"UNDECIDED: {self.undecided}" if self.undecided else "PASS"
         lower, upper = self.objective_bounds
-        lines = [
-            f"KKT check: {verdict}",
-            *("  ".join(map(str.ljust, row, widths)).rstrip() for row in table),
-            f"proved: {lower!r} <= optimum <= {upper!r}, |w - w*| <= {self.w_radius:.1e}",
-            "* above tol by no more than one ulp of the answer explains" * any("ok*" in row for row in table),
-            self.note,
-        ]
-        return "\n".join(filter(None, lines))
+        notes = [f"proved: {lower!r} <= optimum <= {upper!r}, |w - w*| <= {self.w_radius:.1e}"]
+        if any("ok*" in row for row in table):
+            notes.append("* above tol by no more than one ulp of the answer explains")
+        return f"KKT check: {verdict}", table, "\n".join([*notes, self.note]).strip()
+
+    def __repr__(self) -> str:
+        title, table, notes = self._parts()
+        widths = [max(map(len, cells)) for cells in zip(*table, strict=True)]
+        return "\n".join([title, *("  ".join(map(str.ljust, row, widths)).rstrip() for row in table), notes])
+
+    def _repr_html_(self) -> str:
+        title, table, notes = self._parts()
+        return html_table(title, table[1:], table[0], notes)

@@ -23,11 +23,12 @@ from ._numbers.arithmetic import (
 from ._numbers.budget import BUDGET, Budget, budget_for
 from ._proof.promise import TOL, Proof, prove
 from .errors import NotConverged
+from .key import exact_answer
 from .kkt import certify
 from .model import Model
 from .problem import Problem
 from .readout import read_answer
-from .solution import ExactAnswer, Solution
+from .solution import Solution
 
 if TYPE_CHECKING:
     from .dual import ActiveSet
@@ -90,8 +91,7 @@ class Search:
         assert proof.report
         exact = None
         if self.exact and checker is EXACT and proof.report.gap_bound == 0:
-            w = None if model.w is None else tuple(model.w)
-            exact = ExactAnswer(tuple(model.alpha), w, model.b, proof.objective)
+            exact = exact_answer(model, half_width, proof.objective)
         solution = Solution(model, _ends(model.b, half_width), proof.report, exact, proof.error_bound)
         _refuse_if_useless(solution)
         if self.exact and exact is None:

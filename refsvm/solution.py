@@ -3,22 +3,26 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from fractions import Fraction
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from . import inputs
 from ._numbers.arithmetic import Array, to_float, to_floats
+from .display import Table, html_table
 from .formulas import hinge_loss
-from .model import Model
+from .key import TOUCHING, ExactAnswer, are_independent, table_of_rows
+from .model import DECISION_TOL, Model
 from .problem import Problem
 from .report import Report
 
+ROUGH = 1e-3  # how near to 1 a margin counts as 1 in an answer that has no better proof
 
-class Step(NamedTuple):
+
+@dataclass(frozen=True)
+class Step:
     """What a solver's `callback` is told after each step."""
 
     kind: str  # "block" or "pivot" from the dual solver, "gradient" from the primal
@@ -27,25 +31,13 @@ class Step(NamedTuple):
     entered: tuple[int, ...] = ()  # rows that joined the free set
     left: tuple[int, ...] = ()  # rows that went to a bound
     reason: str = ""
+    alpha: Array | Any = field(default=None, compare=False)  # after the step, with a value for every row
+    b: float = math.nan
+    w: Array | Any = field(default=None, compare=False)  # for the linear kernel
 
     def __str__(self) -> str:
         gap = "" if self.gap is None else f"gap {self.gap:.1e}"
         return "  ".join(filter(None, [self.kind, f"objective {self.objective:<10.6g}", gap, self.reason]))
-
-
-class ExactAnswer(NamedTuple):
-    """The optimum in fractions. `w` is None unless the kernel is linear."""
-
-    alpha: tuple[Fraction, ...]
-    w: tuple[Fraction, ...] | Any
-    b: Fraction
-    objective: Fraction
-
-    def __str__(self) -> str:
-        shown = (f"({', '.join(map(str, v))})" if isinstance(v, tuple) else v for v in self)
-        return "\n".join(
-            f"{name} = {v}" for name, v in zip(self._fields, shown, strict=True) if v is not None
-        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -122,7 +114,7 @@ class Solution:
 
     def decision_function(self, X: Any) -> Array:
         """f(x) = w·φ(x) + b for each row of X."""
-        X, width = inputs.matrix(X, "X"), self.problem.X.shape[1]
+        X, width = inputs.exact_matrix(X, "X"), self.problem.X.shape[1]
         if X.shape[1] != width:
             raise ValueError(f"X has {X.shape[1]} columns (features), but the problem's X has {width}")
         return self.found.decisions(self.problem.new_rows(X))
@@ -131,28 +123,56 @@ class Solution:
         """The user's label for each row of X: the lesser one at f = 0."""
         return self.problem.label(self.decision_function(X))
 
-    def table(self) -> str:
-        """Each row's α, margin, slack and role."""
-        margins = self.margins.round(9) + 0.0  # without rounding noise or −0
-        rows = zip(self.problem.y, self.alpha, margins, hinge_loss(margins), self.roles, strict=True)
-        lines = [f"{'row':>5}{'y':>4}{'alpha':>13}{'y f(x)':>13}{'slack':>13}  role"]
-        for i, (y, alpha, margin, slack, role) in enumerate(rows):
-            lines.append(f"{i:5}{y:+4.0f}{alpha:13.6g}{margin:13.6g}{slack:13.6g}  {role}")
-        return "\n".join([*lines, "free: 0 < alpha < C; bound: alpha = C; outside: alpha = 0, so y f >= 1"])
+    @cached_property
+    def on_margin(self) -> Array:
+        """The rows with y·f = 1, as far as this answer can tell. Their α may be 0, C or in between."""
+        if self.exact is None:
+            is_on = abs(self.margins - 1) <= min(self.error_bound + 2 * DECISION_TOL, ROUGH)
+        else:
+            is_on = np.array(self.exact.margins) == 1
+        return np.flatnonzero(is_on & (self.problem.costs > 0))
 
-    def __repr__(self) -> str:
+    @cached_property
+    def alpha_is_unique(self) -> bool:
+        """True if no other α is optimal. If False, others may be: the rows on the margin are dependent."""
+        with np.errstate(all="ignore"):
+            return self.problem.squared or are_independent(self.problem, self.on_margin)
+
+    def _touching(self) -> Array:
+        return np.asarray(self.on_margin[self.alpha[self.on_margin] == 0])
+
+    def table(self) -> Table:
+        """Each row's α, margin, slack and role: in fractions if there is an exact answer."""
+        roles = self.roles.astype(object)
+        roles[self._touching()] = TOUCHING
+        if self.exact is not None:
+            return table_of_rows(self.problem.y, self.exact.alpha, self.exact.margins, list(roles))
+        margins = self.margins.round(9) + 0.0  # without rounding noise or −0
+        return table_of_rows(self.problem.y, self.alpha.tolist(), margins.tolist(), list(roles))
+
+    def _summary(self) -> dict[str, str]:
+        lines = {"objective": f"{self.objective:.10g}"}
+        if self.w is not None:
+            lines["w"] = np.array2string(self.w, 200, 6, threshold=6)
         lowest, highest = (f"{end:.6g}" for end in self.b_interval)
         others = f" (any b from {lowest} to {highest} is optimal)" if lowest != highest else ""
-        bound = np.count_nonzero(self.roles == "bound")
-        lines = {
-            "objective": f"{self.objective:.10g}",
-            "w": "" if self.w is None else np.array2string(self.w, 200, 6, threshold=6),
-            "b": f"{self.b:.6g}{others}",
-            "margin": f"{self.margin:.6g}",
-            "support vectors": f"{len(self.support)} of {len(self.alpha)}" + f", {bound} at C" * bool(bound),
-            "accuracy": f"proved only to {self.error_bound:.1e}"
-            if 1e-6 < self.error_bound < math.inf
-            else "",
-            "KKT check": f"{'passes' if self.report else 'does not pass'} at {self.report.tol:g}",
-        }
-        return "\n".join([f"Solution of {self.problem}", *(f"  {k:17}{v}" for k, v in lines.items() if v)])
+        lines |= {"b": f"{self.b:.6g}{others}", "margin": f"{self.margin:.6g}"}
+        lines["support vectors"] = f"{len(self.support)} of {len(self.alpha)}"
+        if bound := np.count_nonzero(self.roles == "bound"):
+            lines["support vectors"] += f", {bound} at C"
+        if self.report and len(touching := self._touching()):
+            lines[TOUCHING] = f"rows {np.array2string(touching, 200, threshold=12)} too, with alpha = 0"
+        if self.report and not self.alpha_is_unique:
+            lines["alpha"] = "may not be unique: the rows on the margin are dependent"
+        if 1e-6 < self.error_bound < math.inf:
+            lines["accuracy"] = f"proved only to {self.error_bound:.1e}"
+        lines["KKT check"] = f"{'passes' if self.report else 'does not pass'} at {self.report.tol:g}"
+        return lines
+
+    def __repr__(self) -> str:
+        lines = (f"  {name:17}{text}" for name, text in self._summary().items())
+        return "\n".join([f"Solution of {self.problem}", *lines])
+
+    def _repr_html_(self) -> str:
+        classes = "-1 is {}, and +1 is {}".format(*self.problem.classes.tolist())
+        return html_table(f"Solution of {self.problem}", [("classes", classes), *self._summary().items()])

@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from ._numbers.arithmetic import Number, to_float
+from ._numbers.arithmetic import Array, Number, Numbers, to_float, to_floats
 from ._numbers.budget import Budget
 from .solution import Step
 
 if TYPE_CHECKING:
     from .dual import ActiveSet
+    from .qp import QP
 
 
 class Trace:
     def __init__(self, tell: Callable[[Step], object]) -> None:
         self.tell = tell
 
-    def block(self, objective: float, reason: str) -> None:
-        self.tell(Step("block", float(objective), reason=reason))
+    def block(self, qp: QP, alpha: Array, b: float, objective: float, reason: str) -> None:
+        with Budget(math.inf):  # a callback must not change the outcome
+            point = _point(qp, alpha, qp.normal(alpha) if qp.problem.linear else None, b)
+        self.tell(Step("block", float(objective), reason=reason, **point))
 
     def anchor(self, state: ActiveSet, i: int) -> None:
         self._pivot(state, f"no row is free, so row {state.qp.rows[i]} sets b", [i], [])
@@ -37,6 +40,18 @@ class Trace:
         events = [f"row {names[i]} is on the margin" for i in entered]
         events += [f"row {names[i]} reaches alpha = {0 if state.alpha[i] == 0 else 'C'}" for i in left]
         moved = tuple(names[entered].tolist()), tuple(names[left].tolist())
-        with Budget(math.inf):  # a callback must not change the outcome
-            objective = qp.objective(state.alpha, qp.gradient(state.w, state.alpha))
-        self.tell(Step("pivot", to_float(objective), None, *moved, "; ".join([motive, *events])))
+        with Budget(math.inf):
+            gradient = qp.gradient(state.w, state.alpha)
+            objective = to_float(qp.objective(state.alpha, gradient))
+            point = _point(qp, state.alpha, state.w, state.intercept(gradient))
+        self.tell(Step("pivot", objective, None, *moved, "; ".join([motive, *events]), **point))
+
+
+def _point(qp: QP, alpha: Numbers, w: Numbers, b: Number) -> dict[str, Any]:
+    """α, b and w in the problem's own terms, as floats."""
+    problem = qp.problem
+    w = to_floats(w)[: problem.X.shape[1]] if problem.linear else None
+    b = to_float(qp.signed_sum(alpha) if problem.intercept == "penalized" else b)
+    if problem.origin is not None:
+        b -= float(w @ problem.origin)
+    return {"alpha": to_floats(qp.scatter(alpha)), "b": b, "w": w}

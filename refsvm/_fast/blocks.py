@@ -31,7 +31,7 @@ EASY = 3  # guesses at the pinned rows. A round that needs twice as many is hard
 def block_pivots(qp: KernelQP, trace: Trace | None) -> tuple[Array, Array, Array] | None:
     """α, the free rows and w; or None. It works on the signed αᵢyᵢ, which lies between lo and hi."""
     n, lo, hi = qp.n, np.where(qp.y > 0, 0, -qp.C), np.where(qp.y > 0, qp.C, 0)
-    signed, w = np.zeros(n), np.zeros(n)  # w·φ(xᵢ) stands for w
+    signed, w, b = np.zeros(n), np.zeros(n), 0.0  # w·φ(xᵢ) stands for w
     scale = np.median(qp.roots) ** 2 or 1.0
     mu = max(1.5 / qp.problem.costs[qp.rows].mean(), 1e-5 * scale)
     random, failures, converged = np.random.default_rng(0), 0, False
@@ -41,7 +41,8 @@ def block_pivots(qp: KernelQP, trace: Trace | None) -> tuple[Array, Array, Array
             (free,) = (rises & falls).nonzero()
             r = qp.y - w - qp.ridge * signed
             if qp.balanced:
-                r -= r[free].mean() if len(free) else (r[rises].max() + r[falls].min()) / 2  # b
+                b = r[free].mean() if len(free) else (r[rises].max() + r[falls].min()) / 2
+                r -= b
             noise = 2e-15 * (qp.term_sizes(w, abs(signed)) + 5)
             if failures > MAX_FAILURES or (qp.problem.hard and noise.min() > RUNAWAY):
                 break
@@ -65,7 +66,7 @@ def block_pivots(qp: KernelQP, trace: Trace | None) -> tuple[Array, Array, Array
             mu, failures = max(mu, 1e-13 * scale), 0
             if trace:
                 objective = dual_objective(signed @ (w + qp.ridge * signed), abs(signed))
-                trace.block(objective, f"a block of {len(rows)} rows moves")
+                trace.block(qp, abs(signed), b, objective, f"a block of {len(rows)} rows moves")
     if qp.problem.hard and not converged:
         return None
     return abs(signed), free if converged else free[:0], qp.y * (w + qp.ridge * signed)

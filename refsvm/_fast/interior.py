@@ -9,6 +9,7 @@ and follows μ down to 0 by Newton steps. Each step is one (d + 1)-square system
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 CLEAR_GAP = 1e-9  # a relative gap that is small enough once no more than d + 1 rows look free
 LEAST_GAP = 1e-15  # where rounding takes over
 MAX_STEPS = 500  # it usually takes 10 to 40, but over 100 where nearly all of a large class is at C
+
+Watch = Callable[[Array, float, float], None] | None  # it is told α, b and the objective after each step
 
 
 class _Primal(NamedTuple):
@@ -42,7 +45,7 @@ def interior_point(qp: LinearQP, trace: Trace | None) -> tuple[Array, Array, Non
     X, C = coordinates(qp), _caps(qp)
     alpha = _screened(qp, X, C, trace) if qp.problem.bounded else None
     if alpha is None:
-        alpha, _ = _follow_path(_Primal(_columns(qp, X, slice(None)), C, qp.ridge), trace)
+        alpha, _ = _follow_path(_Primal(_columns(qp, X, slice(None)), C, qp.ridge), _watch(qp, trace))
     if not np.isfinite(alpha).all() or (not qp.problem.bounded and (alpha == C).any()):
         return None
     return alpha, _free_rows(qp, alpha / C, X), None
@@ -98,7 +101,8 @@ def _screened(qp: LinearQP, X: Array, C: Array, trace: Trace | None) -> Array | 
         return None
     classes = [qp.y > 0, qp.y < 0]
     sample = np.concatenate([np.flatnonzero(members)[:: n // size] for members in classes])
-    _, wb = _follow_path(_Primal(_columns(qp, X, sample), C[sample] * (n // size)), trace, gap=1e-3)
+    sampled = _Primal(_columns(qp, X, sample), C[sample] * (n // size))
+    _, wb = _follow_path(sampled, _watch(qp, trace, sample), gap=1e-3)
     margins = qp.y * (X @ wb[:-1] + wb[-1])
     distance = abs(margins - 1)
     band = distance <= np.partition(distance, 3 * size)[3 * size]
@@ -110,19 +114,39 @@ def _screened(qp: LinearQP, X: Array, C: Array, trace: Trace | None) -> Array | 
         parts = [part for members in classes if (part := alpha * qp.y * members).any()]
         merged = [np.append(part @ X, part.sum() * qp.balanced) / abs(part.sum()) for part in parts]
         Z = np.column_stack([_columns(qp, X, rows), *merged])
-        solved, wb = _follow_path(_Primal(Z, np.append(C[rows], [abs(part.sum()) for part in parts])), trace)
+        banded = _Primal(Z, np.append(C[rows], [abs(part.sum()) for part in parts]))
+        solved, wb = _follow_path(banded, _watch(qp, trace, rows, parts))
         margins = qp.y * (X @ wb[:-1] + wb[-1])
         crossed = ((margins < 1) != (alpha > 0)) & ~band
         if not crossed.any():
-            for part, total in zip(parts, solved[len(rows) :], strict=True):
-                alpha[part != 0] *= total / abs(part.sum())  # less than 1 only where rows tie on the margin
-            alpha[rows] = solved[: len(rows)]
-            return np.asarray(alpha)
+            return _on_all_rows(n, solved, rows, parts)
         band |= crossed
     return None
 
 
-def _follow_path(primal: _Primal, trace: Trace | None, gap: float = LEAST_GAP) -> tuple[Array, Array]:
+def _on_all_rows(n: int, solved: Array, rows: Array, parts: Sequence[Array]) -> Array:
+    """α, from its values on some rows and then on each merged part."""
+    alpha = np.zeros(n)
+    for part, total in zip(parts, solved[len(rows) :], strict=True):
+        alpha += abs(part) * (total / abs(part.sum()))  # less than 1 only where rows tie on the margin
+    alpha[rows] = solved[: len(rows)]
+    return alpha
+
+
+def _watch(
+    qp: LinearQP, trace: Trace | None, rows: Array | None = None, parts: Sequence[Array] = ()
+) -> Watch:
+    if trace is None:
+        return None
+
+    def tell(alpha: Array, b: float, objective: float) -> None:
+        alpha = alpha if rows is None else _on_all_rows(qp.n, alpha, rows, parts)
+        trace.block(qp, alpha, b, objective, "an interior-point step")
+
+    return tell
+
+
+def _follow_path(primal: _Primal, watch: Watch, gap: float = LEAST_GAP) -> tuple[Array, Array]:
     """α, put exactly at its bounds where it tends to them, and (w, b)."""
     Z, C, ridge = primal[:3]
     primal = primal._replace(
@@ -151,9 +175,8 @@ def _follow_path(primal: _Primal, trace: Trace | None, gap: float = LEAST_GAP) -
         length = min(1, 0.995 * room)
         wb += length * wb_step
         point += length * step
-        if trace:
-            objective = dual_objective(wb[:-1] @ wb[:-1] + (ridge * alpha) @ alpha, alpha)
-            trace.block(objective, "an interior-point step")
+        if watch:
+            watch(alpha, wb[-1], dual_objective(wb[:-1] @ wb[:-1] + (ridge * alpha) @ alpha, alpha))
     return _rounded(point, C), wb
 
 

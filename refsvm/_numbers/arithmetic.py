@@ -161,7 +161,7 @@ class Pairs(Arithmetic):
         return isinstance(values, Pair) or FLOAT.holds(values)
 
     def array(self, values: Any) -> Numbers:
-        if self.holds(values) or np.asarray(values).dtype.kind in "biu":
+        if self.holds(values) or (np.asarray(values).dtype.kind in "biu" and np.all(abs(values) < 2**53)):
             return Pair.of(values)
         values = np.asarray(values, object)
         spend(3000 * values.size)
@@ -272,7 +272,7 @@ class Exact(Decimals):
         return to_fraction(value)
 
     def dot(self, A: Numbers, B: Numbers) -> Numbers:
-        (P, p), (Q, q) = _integers(A), _integers(B)
+        (P, p), (Q, q) = integers(A), integers(B)
         a, b = _thousands_of_bits(P), _thousands_of_bits(Q)
         products = _products(A, B)
         results = products / max(len(B), 1)  # each is reduced to lowest terms, and used a few times
@@ -283,8 +283,8 @@ class Exact(Decimals):
         """Bareiss's elimination, in which every division is exact. Surplus equations are ignored."""
         m = A.shape[1]
         foresee(self.cost * m**3 / 3)
-        Q, q = _integers(b)
-        rows = [_integers(row) for row in A]
+        Q, q = integers(b)
+        rows = [integers(row) for row in A]
         M = np.array([[*row, scale * right] for (row, scale), right in zip(rows, Q, strict=True)], object)
         determinant = 1
         for k in range(m):
@@ -343,7 +343,7 @@ def _swap_in_pivot(M: Numbers, k: int, pivot: int) -> None:
     M[[k, pivot]] = M[[pivot, k]]
 
 
-def _integers(A: Array) -> tuple[Array, int]:
+def integers(A: Array) -> tuple[Array, int]:
     """An array of fractions as integers over one denominator."""
     common = math.lcm(*{a.denominator for a in A.flat})
     whole = [a.numerator * (common // a.denominator) for a in A.flat]

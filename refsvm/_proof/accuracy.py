@@ -14,6 +14,7 @@ import numpy as np
 
 from .._numbers.arithmetic import FLOAT, Array, Number, to_float_towards, to_floats
 from .._numbers.budget import spend
+from .._numbers.given import shifted
 from .._numbers.interval import root_above
 from ..intercept import best_intercepts
 from ..kkt import Conditions
@@ -118,9 +119,8 @@ def _correction(a: Measured, doubtful: Array, wanted: float) -> float:
     (near,) = doubtful.nonzero()
     Z, y = problem.rows(problem.active[near]), problem.y[problem.active[near]]
     # Copies have the same margin, so one stands for all.
-    distinct = sorted(
-        {(sign, row.tobytes()): k for k, (sign, row) in enumerate(zip(y.tolist(), Z, strict=True))}.values()
-    )
+    keys = (tuple(row) if Z.dtype == object else row.tobytes() for row in Z)
+    distinct = sorted({key: k for k, key in enumerate(zip(y.tolist(), keys, strict=True))}.values())
     m = len(distinct)
     if m > (problem.X.shape[1] + 1 if problem.linear else MAX_PINNED):
         return math.inf
@@ -151,7 +151,8 @@ def _gram(a: Measured, Z: Array, rows: Array) -> tuple[Array, float]:
     if problem.origin is None:
         gram = problem.gram(Z, rows, FLOAT)
     else:
-        gram = problem.kernel.gram(Z - problem.origin, Z - problem.origin, FLOAT)
+        Z = shifted(Z, problem.origin)
+        gram = problem.kernel.gram(Z, Z, FLOAT)
     G = gram.block(slice(None), slice(None))
     r, r_, s, s_ = gram.rounding()
     error = s.max() * s_.sum()

@@ -52,7 +52,7 @@ class Allowance:
             if problem.intercept == "free" and len(ulps):  # a balanced sum is the same about any row
                 size = abs(self.bounds.array(model.alpha[model.support]))
                 ulps = ulps + size * (2 * self.alpha_sum / size.sum())
-                origin = problem.X[model.support[size.argmax()]]
+                origin = problem.exact_X[model.support[size.argmax()]]
             apart = self._w_and(ulps, origin)
             squared = apart @ apart
         if problem.intercept == "penalized":
@@ -74,7 +74,7 @@ class Allowance:
     def _w_and(self, ulps: Array, origin: Array | None = None) -> Interval:
         """The ulp of w, plus Σ ulpⱼ·|xⱼ − origin| over the support vectors."""
         model = self.measured.model
-        _, (size,) = combine(self.problem.X, model.support, ulps, [], self.bounds, origin)
+        _, (size,) = combine(self.problem.exact_X, model.support, ulps, [], self.bounds, origin)
         return self._interval(model.normal(self.bounds)[1] + size).widened(self.bounds.tiny)
 
     def _interval(self, total: Number) -> Interval:

@@ -145,11 +145,11 @@ class Measured:
             self.drift = shift = self.imbalance * Interval.of(problem.origin, bounds)
         if model.w is not None:
             signed = model.signed_alpha(arithmetic)[0]
-            total, (size,) = combine(problem.X, model.support, signed, [], arithmetic, problem.origin)
+            total, (size,) = combine(problem.exact_X, model.support, signed, [], arithmetic, problem.origin)
             self.drift = self.w_error = (w - total).to(bounds)
             if problem.origin is not None:
                 self.w_error = self.drift - shift
-                _, (size,) = combine(problem.X, model.support, bounds.array(signed), [], bounds)
+                _, (size,) = combine(problem.exact_X, model.support, bounds.array(signed), [], bounds)
             size = bounds.array(size)
             self.w_terms = Interval(size, self.rounding(bounds) * size + bounds.tiny, bounds)
 
@@ -187,7 +187,7 @@ class Measured:
                 square = Interval.of(signed, bounds) @ Interval(value, error, bounds)
                 length = abs(signed).sum() * bounds.number(problem.reach)
                 return square.widened(unsure * (2 * length + unsure)).positive()
-            total = combine(problem.X, model.support, signed, [], bounds, problem.origin)[0]
+            total = combine(problem.exact_X, model.support, signed, [], bounds, problem.origin)[0]
             apart = total if apart is None else total + apart
         if apart is None:
             return Interval.of(0.0, bounds).widened(unsure * unsure + bounds.tiny)

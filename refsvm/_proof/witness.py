@@ -19,7 +19,7 @@ from ..problem import Problem, first_copies
 def refuse_contradictions(problem: Problem) -> None:
     """Raise `NotSeparable` if one point has both labels. Nothing else can defeat the RBF kernel."""
     rows = problem.active
-    twins = rows[first_copies(problem.X[rows], np.ones(len(rows)))]
+    twins = rows[first_copies(problem.exact_X[rows], np.ones(len(rows)))]
     for i in np.flatnonzero(problem.y[rows] != problem.y[twins])[:1]:
         pair = np.array([twins[i], rows[i]])
         raise NotSeparable(_witness(problem, pair, np.array([Fraction(1), Fraction(1)])))
@@ -33,7 +33,7 @@ def refuse_if_proved(problem: Problem, rows: Array, direction: Numbers) -> None:
         order = np.argsort(rows)
         rows, alpha = rows[order], EXACT.array(direction)[order]
         if problem.linear:
-            M = EXACT.array(problem.X[rows].T)
+            M = EXACT.array(problem.exact_X[rows].T)
         else:
             M = problem.gram(problem.rows(rows), rows, EXACT).block(slice(None), slice(None))
         _refuse_if_null(problem, rows, M, abs(alpha))

@@ -3,9 +3,15 @@
 from __future__ import annotations
 
 import math
+import re
 from dataclasses import asdict
+from fractions import Fraction
 from typing import Any
 
+import numpy as np
+
+from .._numbers.arithmetic import FLOAT
+from .._numbers.given import exactly
 from ..dual import solve_dual
 from ..errors import NotSeparable
 from ..kernels import RBF, Linear, Polynomial, Precomputed
@@ -25,7 +31,7 @@ def problem_to_json(problem: Problem) -> dict[str, Any]:
     name = next(name for name, kind in KERNELS.items() if isinstance(kernel, kind))
     return {
         "version": VERSION,
-        "X": (problem.X if problem.K is None else problem.K).tolist(),
+        "X": FLOAT.array(problem.rows(np.arange(len(problem.y)))).tolist(),
         "y": problem.y.astype(int).tolist(),
         "C": None if problem.hard else problem.C,
         "sample_weight": None if problem.sample_weight is None else problem.sample_weight.tolist(),
@@ -33,7 +39,35 @@ def problem_to_json(problem: Problem) -> dict[str, Any]:
         "intercept": problem.intercept,
         "loss": problem.loss,
         "X_new": (queries(problem) if problem.K is None else problem.K).tolist(),
+        **_fractions_to_json(problem, vars(kernel)),
     }
+
+
+def _fractions_to_json(problem: Problem, parameters: dict[str, Any]) -> dict[str, Any]:
+    """The numbers that JSON's floats round, once more as text."""
+    parts = {"X": problem.rows(np.arange(len(problem.y))), "sample_weight": problem.exact_weights}
+    parts |= {name: exactly(value) for name, value in (parameters | {"C": problem.C}).items()}
+    as_text = np.frompyfunc(lambda value: str(Fraction(value)), 1, 1)
+    rounded = (name for name, part in parts.items() if part is not None and np.asarray(part).dtype == object)
+    exact = {name: np.asarray(as_text(parts[name]), object).tolist() for name in rounded}
+    return {"exact": exact} if exact else {}
+
+
+def _with_fractions(data: dict[str, Any], exact: Any) -> dict[str, Any]:
+    """The data, with each part that `exact` has too in place of its floats."""
+
+    def read(text: Any) -> Fraction:
+        if not (isinstance(text, str) and re.fullmatch(r"-?\d+(/[1-9]\d*)?", text)):
+            raise ValueError(f'exact must hold fractions such as "1/10", not {text!a:.40}')
+        return Fraction(text)
+
+    if not isinstance(exact, dict):
+        raise ValueError(f"exact must be an object, not {exact!a:.40}")
+    parts = {name: np.frompyfunc(read, 1, 1)(np.array(exact[name], object)) for name in exact.keys() & data}
+    for name, part in parts.items():
+        if not np.array_equal(FLOAT.array(part), data[name]):
+            raise ValueError(f"{name} is not the rounding of its fractions in exact. Change both, or neither")
+    return data | parts
 
 
 def problem_from_json(data: dict[str, Any]) -> Problem:
@@ -42,19 +76,20 @@ def problem_from_json(data: dict[str, Any]) -> Problem:
         raise ValueError(f"the protocol's version must be {VERSION}, not {version!a:.40}")
     if not data.keys() >= {"X", "y"}:
         raise ValueError("a problem needs the keys X and y")
+    exact = data.get("exact", {})
+    data = _with_fractions({key: None if value == {} else value for key, value in data.items()}, exact)
     options = {name: unboxed(data[name]) for name in ("C", "intercept", "loss") if name in data}
-    if options.get("C", 1) in (None, {}):
+    if options.get("C", 1) is None:
         options["C"] = math.inf
-    weights = None if data.get("sample_weight") == {} else data.get("sample_weight")
-    kernel = _kernel_from_json(data.get("kernel", {"name": "linear"}))
-    return Problem(data["X"], data["y"], kernel=kernel, sample_weight=weights, **options)
+    kernel = _kernel_from_json(data.get("kernel", {"name": "linear"}), exact)
+    return Problem(data["X"], data["y"], kernel=kernel, sample_weight=data.get("sample_weight"), **options)
 
 
-def _kernel_from_json(data: Any) -> Any:
+def _kernel_from_json(data: Any, exact: Any) -> Any:
     parameters = {key: unboxed(value) for key, value in data.items()} if isinstance(data, dict) else {}
     if (name := parameters.pop("name", None)) not in list(KERNELS):
         raise ValueError(f"kernel must be an object whose name is one of {', '.join(KERNELS)}")
-    return KERNELS[name](**parameters)
+    return KERNELS[name](**_with_fractions(parameters, exact))
 
 
 def unboxed(value: Any) -> Any:

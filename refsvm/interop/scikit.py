@@ -33,6 +33,8 @@ def from_sklearn(fitted: Any, X: Any, y: Any, sample_weight: Any = None) -> tupl
     if len(fitted.classes_) != 2:
         raise ValueError(f"a multi-class model cannot be judged: this one has {len(fitted.classes_)} classes")
     problem = Problem(training_rows(fitted, X), y, sample_weight=sample_weight)
+    if problem.exact_X is not problem.X:  # scikit-learn saw floats
+        problem = problem.replace(X=problem.X)
     if problem.classes.tolist() != fitted.classes_.tolist():
         raise ValueError(f"y has the labels {problem.classes}, but the model has {fitted.classes_}")
     n = fitted.shape_fit_[0] if hasattr(fitted, "shape_fit_") else len(problem.X)

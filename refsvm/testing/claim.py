@@ -76,7 +76,7 @@ class Claim:
     @cached_property
     def normal(self) -> Interval:
         """Σαᵢyᵢ(xᵢ − origin)."""
-        w: Interval = (self.problem.X - self.optimum.origin).T @ self.parts["alpha"].signed(self.problem.y)
+        w: Interval = self.optimum.training.centred.T @ self.parts["alpha"].signed(self.problem.y)
         return w
 
     @cached_property
@@ -106,12 +106,12 @@ class Claim:
         That excuses some error, but only a small share of what the values themselves amount to.
         """
         optimum, f = self.optimum, self.parts[name]
-        Z, _, roots, _ = (part[: len(f.mid)] for part in self.rows)
+        Z, roots = self.rows.Z[: len(f.mid)], self.rows.roots[: len(f.mid)]
         unit = min(1.0, optimum.spread(self.tol) or optimum.height(self.tol))
         terms = abs(optimum.b) + roots * (optimum.alpha @ optimum.training.roots)
         added_up = np.minimum(SUM_ULPS * self.eps * terms, self.tol * unit / 10)
         if optimum.w is not None:
-            terms = abs(optimum.b) + abs(Z) @ abs(optimum.w)
+            terms = abs(optimum.b) + abs(FLOAT.array(Z)) @ abs(optimum.w)
             added_up += np.minimum(4 * FLOAT.unit * terms, math.sqrt(self.tol) * unit / 10)
         return self.classifier(name, f.widened(f.radius + added_up), 0.0, 0.0)
 
@@ -127,5 +127,5 @@ class Claim:
         at_origin = (
             to_float(moved_intercept(self.b.mid, w.mid, origin)) if np.isfinite(w.mid).all() else math.nan
         )
-        f = (self.rows.Z - origin) @ w + at_origin
+        f = self.rows.centred @ w + at_origin
         return self.classifier(source, f, float(abs(origin) @ w.radius + self.b.radius), distance)

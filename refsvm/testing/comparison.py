@@ -172,7 +172,7 @@ def _decisions(claim: Claim, given: Classifier) -> Iterator[Finding]:
 def _least_change(claim: Claim, given: Classifier) -> tuple[float, float]:
     """The least change of w that turns the optimum's values into these, and the share that none explains."""
     problem, count = claim.problem, len(given.f)
-    X, h = claim.rows.Z[:count] - claim.optimum.origin, given.shape + given.shift.mid
+    X, h = claim.rows.centred[:count], given.shape + given.shift.mid
     weights: Array = 1 / np.maximum(abs(claim.rows.f[:count]), 1)  # so that no far row outweighs the rest
     X, rest, radius = X * weights[:, None], h.mid * weights, length(h.radius * weights)
     if problem.intercept == "free" or claim.any_b:

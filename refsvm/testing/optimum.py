@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._numbers.arithmetic import FLOAT, Array
+from .._numbers.given import shifted
 from ..dual import solve_dual
 from ..errors import NotConverged
 from ..kkt import certify
@@ -24,6 +25,7 @@ class Rows(NamedTuple):
     """The optimum on some rows, of which the training rows come first."""
 
     Z: Array  # in the form that `Model.products` takes
+    centred: Array  # Z − origin as floats, for the linear kernel
     f: Array
     roots: Array  # ‖φ(z)‖
     reach: Array  # the distance from φ(z) to the data, or to 0 unless the intercept is free
@@ -71,13 +73,14 @@ class Optimum:
         problem, roots = self.problem, np.sqrt(diagonal)
         # C multiplies any error in f. With a w, nearly all of float64's digits are cheap to get.
         f = self.model.decisions(Z, 1e-15) if problem.linear else self.model.decisions(Z)
+        centred = FLOAT.array(shifted(Z, self.origin)) if problem.linear else Z[:, :0]
         if problem.intercept != "free":
-            return Rows(Z, f, roots, roots)
+            return Rows(Z, centred, f, roots, roots)
         if problem.linear:
-            return Rows(Z, f, roots, np.linalg.norm(Z - self.origin, axis=1))
+            return Rows(Z, centred, f, roots, np.linalg.norm(centred, axis=1))
         first = problem.active[0]
         K = Model(problem, problem.y * (np.arange(len(problem.y)) == first), 0.0).products(Z, FLOAT).value
-        return Rows(Z, f, roots, np.sqrt(np.maximum(diagonal - 2 * K + problem.diagonal[first], 0)))
+        return Rows(Z, centred, f, roots, np.sqrt(np.maximum(diagonal - 2 * K + problem.diagonal[first], 0)))
 
     def size(self, tol: float) -> float:
         """What an error in w is relative to: ‖w*‖, unless that is next to nothing."""
@@ -91,7 +94,7 @@ class Optimum:
 
     def spread(self, tol: float) -> float:
         """How much the decision values vary over the training rows, or would if w* had its `size`."""
-        rows, (_, f, _, reach) = self.problem.active, self.training
+        rows, f, reach = self.problem.active, self.training.f, self.training.reach
         spread = abs(f - self.level(f))[rows].max()
         return float(
             max(spread, self.size(tol) * reach[rows].max()) if self.size(tol) > self.norm else spread

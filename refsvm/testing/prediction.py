@@ -92,5 +92,5 @@ def _row(claim: Claim, i: int | np.integer) -> str:
     """A new row cannot be looked up in the problem, so show it."""
     if i < len(claim.problem.y):
         return ""
-    row = np.array2string(claim.rows.Z[i], 200, 4, separator=", ", threshold=12)
+    row = np.array2string(claim.rows.Z[i].astype(float), 200, 4, separator=", ", threshold=12)
     return f", for the new row {row}"

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._numbers.given import exactly
 from ..kernels import Formula, Precomputed
 from ..problem import Problem
 from .catalogue import Case, is_ours
@@ -56,7 +57,7 @@ def _is_alike(result: CaseResult, original: CaseResult, evidence: Evidence) -> b
 
 def _simpler(problem: Problem) -> Iterator[dict[str, Any]]:
     """Changes to try, the boldest first."""
-    X, y, weights = problem.X, problem.y, problem.sample_weight
+    X, y, weights = problem.exact_X, problem.y, problem.exact_weights
     (n, d), is_gram = X.shape, isinstance(problem.kernel, Precomputed)
     for pieces in sorted({min(2**k, n) for k in range(1, n.bit_length() + 1)}):
         for piece in range(pieces):
@@ -69,17 +70,19 @@ def _simpler(problem: Problem) -> Iterator[dict[str, Any]]:
         for columns in [slice(d // 2, d), slice(d // 2), *range(d if d <= 4 else 0)]:
             yield {"X": np.delete(X, columns, axis=1)}
     for decimals in (0, 1):
-        yield {"X": X.round(decimals) + 0.0}
+        yield {"X": problem.X.round(decimals) + 0.0}
 
 
 def source(problem: Problem) -> str:
     """An expression for the problem, exact to the last bit."""
-    arguments = [f"X={problem.X.tolist()}", f"y={problem.y.astype(int).tolist()}"]
-    arguments.append('C=float("inf")' if problem.hard else f"C={problem.C!r}")
+    arguments = [f"X={problem.exact_X.tolist()}", f"y={problem.y.astype(int).tolist()}"]
+    arguments.append('C=float("inf")' if problem.hard else f"C={exactly(problem.C)!r}")
     if not problem.linear:
-        arguments.append(f"kernel={problem.kernel!r}")
+        known = vars(problem.kernel) if isinstance(problem.kernel, Formula) else {}
+        parameters = ", ".join(f"{name}={exactly(value)!r}" for name, value in known.items())
+        arguments.append(f"kernel={type(problem.kernel).__name__}({parameters})")
     if problem.sample_weight is not None:
-        arguments.append(f"sample_weight={problem.sample_weight.tolist()}")
+        arguments.append(f"sample_weight={problem.exact_weights.tolist()}")
     for name, default in {"intercept": "free", "loss": "hinge"}.items():
         if getattr(problem, name) != default:
             arguments.append(f'{name}="{getattr(problem, name)}"')
@@ -93,6 +96,8 @@ def snippet(case: Case, tol: float) -> str:
     if len(problem.y) <= MAX_ROWS and isinstance(problem.kernel, Formula | Precomputed):
         names = "Problem" if problem.linear else f"Problem, {type(problem.kernel).__name__}"
         imports, made = f"from {package} import {names}\n{imports}", source(problem)
+        if "Fraction" in made:
+            imports = f"from fractions import Fraction\n{imports}"
     elif is_ours(case):
         imports += ", case_named"
         made = f"case_named({case.name!r}, intercept={problem.intercept!r}, loss={problem.loss!r}).problem"

@@ -7,8 +7,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
+import numpy as np
+
 from .. import inputs
 from .._numbers.budget import OutOfBudget
+from ..display import html_table
 from ..errors import NotConverged, NotSeparable
 from ..problem import Problem, require_problem
 from .answer import Answer, Reading, judgeable, read, without
@@ -50,15 +53,21 @@ class Verdict:
     def __bool__(self) -> bool:
         return self.ok
 
-    def __str__(self) -> str:
+    def _title(self) -> str:
         measured = "" if math.isnan(self.excess) else f": P/P* - 1 = {self.excess:.2g}"
-        lines = [f"{'PASS' if self.ok else 'FAIL'} at tol={self.tol:g}{measured}"]
-        if self.diagnosis:
-            lines.append(f"diagnosis: {self.diagnosis}")
-        lines += [f"- {reason}" for reason in self.reasons if reason not in self.diagnosis]
-        if self.unchecked:
-            lines.append(f"unchecked: {', '.join(self.unchecked)}")
-        return "\n  ".join([*lines, *(f"note: {note}" for note in self.notes)])
+        return f"{'PASS' if self.ok else 'FAIL'} at tol={self.tol:g}{measured}"
+
+    def _lines(self) -> list[tuple[str, str]]:
+        lines = [("diagnosis:", self.diagnosis)]
+        lines += [("-", reason) for reason in self.reasons if reason not in self.diagnosis]
+        lines += [("unchecked:", ", ".join(self.unchecked)), *(("note:", note) for note in self.notes)]
+        return [(label, text) for label, text in lines if text]
+
+    def __str__(self) -> str:
+        return "\n  ".join([self._title(), *map(" ".join, self._lines())])
+
+    def _repr_html_(self) -> str:
+        return html_table("", [("verdict:", self._title()), *self._lines()])
 
 
 def judge(problem: Problem, answer: Answer, *, tol: float = 1e-6) -> Verdict:
@@ -88,7 +97,8 @@ def verdict_on(problem: Problem, reading: Reading, tol: float) -> Verdict:
         )
     reasons = tuple(dict.fromkeys(finding.text for finding in trial.found.failed))
     explain_failure = partial(diagnose, trial) if reasons else Diagnosis
-    unchecked, notes = _unchecked(trial.found.claim)
+    with np.errstate(all="ignore"):
+        unchecked, notes = _unchecked(trial.found.claim)
     return Verdict(not reasons, tol, trial.found.excess, reasons, unchecked, notes, explain_failure, trial)
 
 

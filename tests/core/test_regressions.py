@@ -290,3 +290,9 @@ def test_every_digit_of_an_answer_far_from_the_origin_passes_the_checker():
 def test_judge_trusts_an_optimum_whose_alpha_is_too_coarse_to_pass_alone():
     problem = Problem(np.full((2, 2), 1.19428301e13), [-1, 1], 10, kernel=Precomputed())
     assert judge(problem, Answer(alpha=[10.0, 10.0]))
+
+
+def test_an_optimum_in_floats_passes_the_checker_though_its_terms_cancel():
+    problem = Problem(np.full((8, 8), 9e8), [1, -1] * 4, 1e4, kernel=Precomputed())
+    model = solve_dual(problem).model
+    assert check_kkt(problem, model.alpha, model.b, tol=1e-9).ok

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given, reject
+from hypothesis import example, given, reject
 from textbook import examples
 
 from refsvm import RBF, Linear, NotConverged, NotSeparable, Polynomial, Precomputed, Problem, solve_dual
@@ -21,6 +21,7 @@ def signs(f):
 
 @examples(0.5)
 @given(strategies.problems(max_rows=16))
+@example(Problem([[0], [0]], [-1, 1], intercept="none"))
 def test_the_optimums_own_functions_pass_on_hostile_problems(problem):
     try:
         s = solve_dual(problem)
