@@ -15,6 +15,6 @@ solution = solve_dual(Problem(X, y, C=4, kernel=RBF(gamma=1)))
 print(solution)
 
 figure, ax = plt.subplots(figsize=(6.4, 3.2), layout="compressed")
-plot.boundary(solution, ax).set(xticks=[], yticks=[])
+plot.boundary(solution, ax).set(xticks=[], yticks=[], ylim=(-1.4, 1.4))
 figure.savefig("boundary.png", dpi=110, bbox_inches="tight")
 print("Wrote boundary.png")
