@@ -102,7 +102,7 @@ class Solution:
 
     @property
     def loo_bound(self) -> float:
-        """Support vectors / n, which bounds the leave-one-out error."""
+        """Support vectors / n, which bounds the leave-one-out error, ties at f = 0 apart."""
         return len(self.support) / len(self.problem.y)
 
     @property
