@@ -3,13 +3,17 @@
 import sys
 
 import accuracy
+import cliffs
 import scale
 import speed
 import unproved
+import uses
 
 PARTS = {
     "speed": speed.main,
     "small": speed.small,
+    "uses": uses.main,
+    "cliffs": cliffs.main,
     "scale": scale.main,
     "accuracy": accuracy.main,
     "unproved": unproved.main,

@@ -248,18 +248,24 @@ def solve_dual(
     trace = Trace(tell) if tell else None
 
     search = Search(problem, exact)
-    for arithmetic, budget in search.arithmetics():  # float64 first, then ever more digits
-        with arithmetic.active(), budget:
-            for start in starts(search, arithmetic, trace):
-                state = ActiveSet(start, trace)
-                try:
-                    state.run()
-                    if search.may_go_unproved and arithmetic is FLOAT:
-                        state.break_ties()
-                except Unbounded as ray:
-                    refuse_if_proved(problem, state.qp.rows[ray.rows], ray.direction)
-                except (Stalled, Singular, OutOfBudget):
-                    pass  # the next arithmetic carries on from here
-                if solution := search.prove(state):
-                    return solution
+    with search.total():
+        for arithmetic, budget in search.arithmetics():  # float64 first, then ever more digits
+            with arithmetic.active(), budget:
+                for start in starts(search, arithmetic, trace):
+                    if solution := search.prove(_pivoted(start, search, trace)):
+                        return solution
     return search.best_or_refusal()
+
+
+def _pivoted(start: Start, search: Search, trace: Trace | None) -> ActiveSet:
+    """The state at the optimum, or as near to it as this arithmetic comes."""
+    state = ActiveSet(start, trace)
+    try:
+        state.run()
+        if search.may_go_unproved and state.qp.arithmetic is FLOAT:
+            state.break_ties()
+    except Unbounded as ray:
+        refuse_if_proved(search.problem, state.qp.rows[ray.rows], ray.direction)
+    except (Stalled, Singular, OutOfBudget):
+        pass  # the next arithmetic carries on from here
+    return state

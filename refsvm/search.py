@@ -20,7 +20,7 @@ from ._numbers.arithmetic import (
     to_floats,
     to_fraction,
 )
-from ._numbers.budget import BUDGET, Budget, budget_for
+from ._numbers.budget import BUDGET, Budget, Total, budget_for
 from ._proof.promise import TOL, Proof, prove
 from .errors import NotConverged
 from .key import exact_answer
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from .dual import ActiveSet
 
 ALWAYS_PROVED = 1_000  # rows. With more, and a kernel, an answer is returned even if its proof is too dear.
+QUICK = 8e9  # the work for a whole solve of that many rows and few features, so that a refusal comes soon
 
 
 class Attempt(NamedTuple):
@@ -53,6 +54,12 @@ class Search:
         self.may_go_unproved = not (problem.linear or exact) and len(problem.active) > ALWAYS_PROVED
         self.last: Attempt | None = None
         self.best: Solution | None = None  # one that may be returned, though more digits would improve it
+
+    def total(self) -> Total:
+        """An exact answer may take its time, and so may many rows."""
+        if self.exact or len(self.problem.active) > ALWAYS_PROVED:
+            return Total(math.inf)
+        return Total(QUICK * max(1, self.problem.X.size / 100_000))
 
     def arithmetics(self) -> Iterator[tuple[Arithmetic, Budget]]:
         """The ladder, each rung with its budget. It jumps to fractions once they are all that is missing."""
@@ -109,10 +116,16 @@ class Search:
             return self.best
         problem = self.problem
         w = np.zeros(problem.X.shape[1]) if problem.linear else None
-        model = self.last.model if self.last else Model(problem, np.zeros(len(problem.y)), 0.0, w)
+        models = [self.last.model] if self.last else []
+        # α = 0 is a poor answer, but it is cheap to check, and bounds a soft margin's optimum.
+        for model in [*models, Model(problem, np.zeros(len(problem.y)), 0.0, w)]:
+            with Total(self.total().left / 8):
+                report = certify(model, TOL, strict=True)
+            if report.objective_bounds[1] < math.inf or problem.hard:
+                break
         goal = "the exact answer was not found" if self.exact else "no answer was certified"
         hint = f"{goal} within the work budget. Centre and scale the features, or lower C."
-        raise NotConverged(hint, Solution(model, _ends(model.b, 0), certify(model, TOL, strict=True)))
+        raise NotConverged(hint, Solution(model, _ends(model.b, 0), report))
 
 
 def _ends(b: Number, half_width: Number) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""The block phase for the linear kernel: guess the whole partition at once.
+"""The block phase for rows with features: guess the whole partition at once.
 
 An interior-point method (Mehrotra's) relaxes complementary slackness to
 
@@ -16,14 +16,16 @@ import numpy as np
 
 from .._numbers.arithmetic import Array, to_floats
 from ..formulas import dual_objective
-from ..qp import LinearQP
+from ..qp import QP, LinearQP
 from .bases import coordinates, independent
 
 if TYPE_CHECKING:
     from ..trace import Trace
 
 CLEAR_GAP = 1e-9  # a relative gap that is small enough once no more than d + 1 rows look free
+FEW_FREE = 64  # past this many, a pivot costs as much as a step, so their number must have settled too
 LEAST_GAP = 1e-15  # where rounding takes over
+STALLED_GAP = 1e-5  # below this, a gap that grows shows that it has done so sooner
 MAX_STEPS = 500  # it usually takes 10 to 40, but over 100 where nearly all of a large class is at C
 
 Watch = Callable[[Array, float, float], None] | None  # it is told α, b and the objective after each step
@@ -40,9 +42,9 @@ class _Primal(NamedTuple):
     penalty: Array | float = 1.0
 
 
-def interior_point(qp: LinearQP, trace: Trace | None) -> tuple[Array, Array, None] | None:
-    """α and the free rows, or None."""
-    X, C = coordinates(qp), _caps(qp)
+def interior_point(qp: QP, X: Array, trace: Trace | None) -> tuple[Array, Array, None] | None:
+    """α and the free rows, or None. X has the rows' features."""
+    C = _caps(qp)
     alpha = _screened(qp, X, C, trace) if qp.problem.bounded else None
     if alpha is None:
         alpha, _ = _follow_path(_Primal(_columns(qp, X, slice(None)), C, qp.ridge), _watch(qp, trace))
@@ -63,7 +65,7 @@ def zoomed(qp: LinearQP, alpha: Array, surplus: Array, unit: float) -> tuple[Arr
     return (alpha / C, _free_rows(qp, alpha / C, X)) if unit > 0 and np.isfinite(alpha).all() else None
 
 
-def _free_rows(qp: LinearQP, share: Array, X: Array) -> Array:
+def _free_rows(qp: QP, share: Array, X: Array) -> Array:
     """The rows inside the box or, if they are too many to be independent, some that span them."""
     (free,) = np.nonzero((share > 0) & (share < 1))
     if len(free) <= X.shape[1] + 1 or qp.problem.squared:
@@ -71,7 +73,7 @@ def _free_rows(qp: LinearQP, share: Array, X: Array) -> Array:
     return np.asarray(free[independent(_columns(qp, X, free), np.minimum(share, 1 - share)[free])])
 
 
-def _caps(qp: LinearQP) -> Array:
+def _caps(qp: QP) -> Array:
     """Upper bounds on α, made up where the problem has none."""
     if qp.problem.bounded:
         return np.asarray(qp.C)
@@ -80,7 +82,7 @@ def _caps(qp: LinearQP) -> Array:
     return np.full(qp.n, 1e12 / max((qp.roots**2).mean(), 1e-200))
 
 
-def _columns(qp: LinearQP, X: Array, rows: Array | slice) -> Array:
+def _columns(qp: QP, X: Array, rows: Array | slice) -> Array:
     """yᵢ(xᵢ, 1) as columns, so that the margins are (w, b)·Z. The 1 is 0 if there is no free b."""
     y = qp.problem.y[qp.rows[rows]]
     Z = np.empty((X.shape[1] + 1, len(y)))
@@ -89,7 +91,7 @@ def _columns(qp: LinearQP, X: Array, rows: Array | slice) -> Array:
     return Z
 
 
-def _screened(qp: LinearQP, X: Array, C: Array, trace: Trace | None) -> Array | None:
+def _screened(qp: QP, X: Array, C: Array, trace: Trace | None) -> Array | None:
     """Solve a tall problem on the rows near the margin alone. None if that would save nothing.
 
     A sample places the margin roughly. Rows far outside it are dropped, and those far inside it are
@@ -133,9 +135,7 @@ def _on_all_rows(n: int, solved: Array, rows: Array, parts: Sequence[Array]) -> 
     return alpha
 
 
-def _watch(
-    qp: LinearQP, trace: Trace | None, rows: Array | None = None, parts: Sequence[Array] = ()
-) -> Watch:
+def _watch(qp: QP, trace: Trace | None, rows: Array | None = None, parts: Sequence[Array] = ()) -> Watch:
     if trace is None:
         return None
 
@@ -157,13 +157,15 @@ def _follow_path(primal: _Primal, watch: Watch, gap: float = LEAST_GAP) -> tuple
     point = np.array(
         [C / 2, C / 2, 1 + np.maximum(-target, 0), 1 + np.maximum(target, 0)]
     )  # α, C − α, s and ξ
-    alpha = point[0]
+    alpha, total, free = point[0], np.inf, 0
     for _ in range(MAX_STEPS):
-        total = np.vdot(point[:2], point[2:])
-        if not total > gap * alpha.sum():
+        total, last = np.vdot(point[:2], point[2:]), total
+        if not total > gap * alpha.sum() or last < min(total, STALLED_GAP * alpha.sum()):
             break
-        if total < CLEAR_GAP * alpha.sum() and np.count_nonzero(_rounded(point, C) % C) <= len(Z):
-            break
+        if total < CLEAR_GAP * alpha.sum():
+            free, before = int(np.count_nonzero(_rounded(point, C) % C)), free
+            if free <= len(Z) and (free == before or free < FEW_FREE):
+                break
         system = _Newton(primal, point, wb)
         try:  # a step that aims at μ = 0 shows how far to trust the next, and what it will overshoot
             _, step, room = system.step(np.zeros((2, 1)))

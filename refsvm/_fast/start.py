@@ -14,8 +14,10 @@ from ..intercept import rebalanced
 from ..problem import Problem
 from ..qp import QP, KernelQP, LinearQP
 from . import system
+from .bases import coordinates
 from .blocks import block_pivots
 from .interior import interior_point, zoomed
+from .monomials import monomials
 
 if TYPE_CHECKING:
     from .._proof.promise import Proof
@@ -26,6 +28,7 @@ FEW_ROWS = 64  # up to this many, single pivots are the quickest way, and copies
 NEIGHBOURS = 8  # rows of each class and bound, nearest the margin, that are let loose with the doubtful ones
 PATIENCE = 20  # pivots, beyond those that fill the free set, after which the linear kernel guesses again
 NEWTON_STEPS = 20  # it usually takes under 5
+STIFF = 1e7  # the mean C·K(x, x), past which the rounding of K leads block pivots astray
 ZOOMS = 4  # in one arithmetic. Each resolves about eight more digits of the margins.
 
 
@@ -69,12 +72,21 @@ def starts(search: Search, arithmetic: Arithmetic, trace: Trace | None) -> Itera
 
 def guess(qp: LinearQP | KernelQP, trace: Trace | None) -> tuple[Array, Array, Array | None]:
     """An α in the box, the rows that may be free, and w if it is at hand."""
-    found = None
+    found: tuple[Array, Array, Array | None] | None = None
     if qp.n > FEW_ROWS and qp.arithmetic is FLOAT:
-        found = interior_point(qp, trace) if isinstance(qp, LinearQP) else block_pivots(qp, trace)
+        if isinstance(qp, LinearQP):
+            found = interior_point(qp, coordinates(qp), trace)
+        elif _is_stiff(qp) and (features := monomials(qp)) is not None:
+            found = interior_point(qp, features, trace)
+        else:
+            found = block_pivots(qp, trace)
     elif qp.n > FEW_ROWS and qp.problem.squared and (newton := _newton(qp, np.ones(qp.n, bool))):
         found = *newton, None
     return found or (qp.arithmetic.zeros(qp.n), np.arange(0), None)
+
+
+def _is_stiff(qp: QP) -> bool:
+    return not qp.problem.hard and bool((qp.costs * qp.problem.diagonal[qp.members]).mean() > STIFF)
 
 
 def _resumed(last: Attempt, arithmetic: Arithmetic, rows: Array, zoom: bool) -> Start:

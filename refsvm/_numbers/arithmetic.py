@@ -8,15 +8,15 @@ from __future__ import annotations
 
 import decimal
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from fractions import Fraction
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from . import pairs
-from .budget import foresee, spend
+from . import lifting, pairs
+from .budget import spend
 from .pairs import Pair
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
@@ -182,24 +182,15 @@ class Pairs(Arithmetic):
         return pairs.exp(E)
 
     def solve(self, A: Numbers, b: Numbers) -> Numbers:
-        """Correct float64's solution from its residual, or eliminate if A is singular to float64."""
+        """Refine float64's solution, or eliminate if A is singular to float64."""
         spend(FLOAT.cost * len(A) ** 3)
-        with suppress(np.linalg.LinAlgError):
+        with suppress(np.linalg.LinAlgError, Singular):
             inverse = np.linalg.inv(A.hi)
-            z, last = Pair.of(inverse @ b.hi), math.inf
-            while True:
-                residual = (b - self.dot(A, z)).hi
-                if (abs(residual) <= self.unit * (abs(A.hi) @ abs(z.hi) + abs(b.hi))).all():
-                    return z
-                correction = inverse @ residual
-                size = abs(correction).max()
-                if size <= self.unit * abs(z.hi).max():
-                    return z + correction
-                if not size < last / 8:
-                    break
-                z, last = z + correction, size
-        spend(10 * len(A) ** 3 + 200_000 * len(A))
-        return _eliminate(A, b, self)
+            return _refined(A, b, self, lambda residual: Pair.of(inverse @ residual.hi))
+        return _factor(A, self)(b)
+
+    def elimination_cost(self, m: int) -> float:
+        return 2.5 * m**3 + 80_000 * m
 
 
 class Decimals(Arithmetic):
@@ -251,8 +242,20 @@ class Decimals(Arithmetic):
         return super().exp(E)
 
     def solve(self, A: Numbers, b: Numbers) -> Numbers:
-        spend(self.cost * len(A) ** 3 / 3 + 10_000 * len(A))
-        return _eliminate(A, b, self)
+        """Refine the solution in pairs of floats where that is quicker, or else eliminate."""
+        if 4 * PAIRS.elimination_cost(len(A)) < self.elimination_cost(len(A)):
+            with suppress(Singular):
+                roughly = _factor(PAIRS.array(A), PAIRS)
+
+                def correction(residual: Array) -> Numbers:
+                    size = abs(residual).max() or 1
+                    return self.array(roughly(PAIRS.array(residual / size))) * size
+
+                return _refined(A, b, self, correction)
+        return _factor(A, self)(b)
+
+    def elimination_cost(self, m: int) -> float:
+        return self.cost * m**3 / 3 + 10_000 * m
 
 
 class Exact(Decimals):
@@ -280,23 +283,13 @@ class Exact(Decimals):
         return np.frompyfunc(Fraction, 2, 1)(P @ Q, np.array(p * q, object))
 
     def solve(self, A: Numbers, b: Numbers) -> Numbers:
-        """Bareiss's elimination, in which every division is exact. Surplus equations are ignored."""
-        m = A.shape[1]
-        foresee(self.cost * m**3 / 3)
+        """Surplus equations are ignored."""
         Q, q = integers(b)
-        rows = [integers(row) for row in A]
-        M = np.array([[*row, scale * right] for (row, scale), right in zip(rows, Q, strict=True)], object)
-        determinant = 1
-        for k in range(m):
-            _swap_in_pivot(M, k, k + int(np.argmax(M[k:, k] != 0)) if k < len(M) else k)
-            rest = M[k + 1 :, k + 1 :]
-            spend(rest.size * (self.cost + 3000 * _thousands_of_bits(M[k, k : k + 1]) ** 2))
-            rest[:] = (M[k, k] * rest - np.outer(M[k + 1 :, k], M[k, k + 1 :])) // determinant
-            determinant = M[k, k]
-        z = M[:m, m]
-        for k in reversed(range(m)):
-            z[k] = (determinant * z[k] - M[k, k + 1 : m] @ z[k + 1 :]) // M[k, k]
-        return np.asarray(np.frompyfunc(Fraction, 2, 1)(z, np.array(determinant * q, object)))
+        rows, scales = zip(*map(integers, A), strict=True)
+        found = lifting.solve(np.array(rows), Q * np.array(scales, object))
+        if found is None:
+            raise Singular
+        return np.frompyfunc(Fraction, 2, 1)(found[0], np.array(found[1] * q, object))
 
 
 FLOAT, PAIRS, EXACT = Arithmetic(), Pairs(), Exact()
@@ -325,22 +318,49 @@ def _products(A: Numbers, B: Numbers) -> int:
     return int(A.size * (B.shape[1] if B.ndim == 2 else 1))
 
 
-def _eliminate(A: Numbers, b: Numbers, arithmetic: Arithmetic) -> Numbers:
-    """Gaussian elimination with partial pivoting, since LAPACK stops at float64."""
-    m, M = len(A), np.column_stack([A, b])
+def _refined(
+    A: Numbers, b: Numbers, arithmetic: Arithmetic, roughly: Callable[[Numbers], Numbers]
+) -> Numbers:
+    """Correct a rough solution from its residual, again and again. Raises `Singular` if that stalls."""
+    rough, unit = arithmetic.rough, arithmetic.unit
+    z, last, sizes = roughly(b), math.inf, abs(rough(A))
+    noise = unit * (sizes @ abs(rough(z)) + abs(rough(b)))
+    while not (abs(rough(residual := b - arithmetic.dot(A, z))) <= noise).all():
+        correction = roughly(residual)
+        size = abs(rough(correction)).max()
+        if size <= unit * abs(rough(z)).max():
+            return z + correction
+        if not size < last / 8:
+            if (abs(rough(residual)) <= len(A) * noise).all():  # elimination would leave as much
+                break
+            raise Singular
+        z, last = z + correction, size
+    return z
+
+
+def _factor(A: Numbers, arithmetic: Pairs | Decimals) -> Callable[[Numbers], Numbers]:
+    """Gaussian elimination with partial pivoting, since LAPACK stops at float64. It gives a solver."""
+    m, LU, order = len(A), A.copy(), np.arange(len(A))
+    spend(arithmetic.elimination_cost(m))
     for k in range(m):
-        _swap_in_pivot(M, k, k + int(abs(arithmetic.rough(M[k:, k])).argmax()))
-        M[k, k + 1 :] /= M[k, k]
-        M[k + 1 :, k + 1 :] -= M[k + 1 :, k, None] * M[k, k + 1 :]
-    for k in reversed(range(1, m)):
-        M[:k, m] -= M[:k, k] * M[k, m]
-    return M[:, m]
+        pivot = k + int(abs(arithmetic.rough(LU[k:, k])).argmax())
+        if LU[pivot, k] == 0:
+            raise Singular
+        LU[[k, pivot]], order[[k, pivot]] = LU[[pivot, k]], order[[pivot, k]]
+        LU[k, k + 1 :] /= LU[k, k]
+        LU[k + 1 :, k + 1 :] -= LU[k + 1 :, k, None] * LU[k, k + 1 :]
 
+    def solve(b: Numbers) -> Numbers:
+        spend(arithmetic.elimination_cost(1) * m / 2 + arithmetic.cost * m**2)
+        z = b[order]
+        for k in range(m):
+            z[k] /= LU[k, k]
+            z[k + 1 :] -= LU[k + 1 :, k] * z[k]
+        for k in reversed(range(1, m)):
+            z[:k] -= LU[:k, k] * z[k]
+        return z
 
-def _swap_in_pivot(M: Numbers, k: int, pivot: int) -> None:
-    if pivot == len(M) or M[pivot, k] == 0:
-        raise Singular
-    M[[k, pivot]] = M[[pivot, k]]
+    return solve
 
 
 def integers(A: Array) -> tuple[Array, int]:

@@ -17,10 +17,14 @@ class OutOfBudget(Exception):
 
 
 class Budget:
-    """`with Budget(nanoseconds):` cuts its block short once that is spent. An inner budget stands apart."""
+    """`with Budget(nanoseconds):` cuts its block short once that is spent.
+
+    An inner budget stands apart from an outer one. But if it is finite, it draws on the `Total` too.
+    """
 
     def __init__(self, nanoseconds: float) -> None:
         self.left, self.has_run_out = nanoseconds, False
+        self.total = _TOTAL.get() if nanoseconds < math.inf else _NO_TOTAL
 
     def __enter__(self) -> None:
         self.token = _CURRENT.set(self)
@@ -30,7 +34,22 @@ class Budget:
         return isinstance(error, OutOfBudget)
 
 
-_CURRENT: ContextVar[Budget] = ContextVar("budget", default=Budget(math.inf))  # noqa: B039 (∞ stays ∞)
+class Total:
+    """`with Total(nanoseconds):` limits the sum of the budgets that are made in its block."""
+
+    def __init__(self, nanoseconds: float) -> None:
+        self.left = nanoseconds
+
+    def __enter__(self) -> None:
+        self.token = _TOTAL.set(self)
+
+    def __exit__(self, *exception: object) -> None:
+        _TOTAL.reset(self.token)
+
+
+_NO_TOTAL = Total(math.inf)  # ∞ stays ∞, so these two can be shared
+_TOTAL: ContextVar[Total] = ContextVar("total", default=_NO_TOTAL)
+_CURRENT: ContextVar[Budget] = ContextVar("budget", default=Budget(math.inf))  # noqa: B039
 
 
 def budget_for(entries: int) -> Budget:
@@ -41,14 +60,15 @@ def budget_for(entries: int) -> Budget:
 def spend(nanoseconds: float) -> None:
     """Account for work that is about to be done."""
     budget = _CURRENT.get()
-    if nanoseconds > budget.left:
+    if nanoseconds > budget.left or nanoseconds > budget.total.left:
         foresee(nanoseconds)
     budget.left -= nanoseconds
+    budget.total.left -= nanoseconds
 
 
 def foresee(nanoseconds: float) -> None:
     """Give up at once on a long task that would use up the budget before its end."""
     budget = _CURRENT.get()
-    if nanoseconds > budget.left:
+    if nanoseconds > min(budget.left, budget.total.left):
         budget.has_run_out = True
         raise OutOfBudget
