@@ -85,7 +85,7 @@ def ratios(use, names):
     for name in names:
         for C in 1, 100:
             for ours, other in use(*keel.load(name), C):
-                yield timed(other, patience=0.3)[0] / timed(ours, patience=0.3)[0]
+                yield timed(other, runs=5, patience=2)[0] / timed(ours, runs=5, patience=2)[0]
 
 
 def main():

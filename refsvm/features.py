@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,11 @@ class Features:
 
     def missed(self, alpha: Array) -> Array:
         """The part of each margin that the factor misses. It matters for a Gram matrix held in float32."""
-        return np.asarray(0.0 if self.rest is None else self.y * (self.rest @ (self.y * alpha)))
+        if self.rest is None:
+            return np.zeros(())
+        return np.asarray(
+            self.rest * alpha if self.rest.ndim == 1 else self.y * (self.rest @ (self.y * alpha))
+        )
 
     def point(self, v: Array, alpha: Array) -> dict[str, Any]:
         """α, b and w in the problem's own terms, for a callback."""
@@ -90,11 +95,19 @@ class Features:
 
 
 def _factor(problem: Problem) -> tuple[Array, Array]:
-    """Rows φ(xᵢ) whose inner products are the Gram matrix up to its rounding, and what they leave of it."""
+    """Rows φ(xᵢ) whose inner products are the Gram matrix up to its rounding, and what they leave of it.
+
+    That is a matrix, or only its diagonal.
+    """
     rows = problem.active
     K = problem.gram(problem.rows(rows), rows, FLOAT).block(slice(None), slice(None))
     size = np.sqrt(np.where(K.diagonal() > 0, K.diagonal(), 1))
-    values, vectors = np.linalg.eigh(K / size / size[:, None])
+    unit = K / size / size[:, None]
+    if not problem.hard:  # a little more on the diagonal makes up for rounding, but would separate any rows
+        extra = 2.0**-50 * len(K)
+        with suppress(np.linalg.LinAlgError):
+            return size[:, None] * np.linalg.cholesky(unit + extra * np.eye(len(K))), -extra * size * size
+    values, vectors = np.linalg.eigh(unit)
     keep = values > 2.0**-52 * values[-1]
     X = size[:, None] * vectors[:, keep] * np.sqrt(values[keep])
     return X, K - X @ X.T

@@ -16,6 +16,8 @@ from ._numbers.budget import spend
 from ._numbers.digits import DOUBLE, computed_rounding, lost_digits
 from ._numbers.given import exactly, shifted
 
+STRIP = 64  # rows of a stored matrix that are compared with its columns at once, in the processor's cache
+
 
 class Gram(NamedTuple):
     """A kernel matrix between two sets of rows, computed a block at a time.
@@ -161,8 +163,10 @@ class Precomputed:
 def stored_gram(K: Array, columns: Array, arithmetic: Arithmetic) -> Gram:
     """Some columns of a matrix that the user supplied. Its entries are taken as exact."""
     zeros = arithmetic.bounds.zeros(len(K)), arithmetic.bounds.zeros(len(columns))
-    rows = np.arange(len(K))
-    return Gram(lambda i, j: arithmetic.array(K[np.ix_(rows[i], columns[j])]), lambda: (*zeros, *zeros))
+    starts, entries = K.shape[1] * np.arange(len(K)), K.ravel()
+    return Gram(
+        lambda i, j: arithmetic.array(entries.take(starts[i, None] + columns[j])), lambda: (*zeros, *zeros)
+    )
 
 
 def valid_gram(K: Array, name: str) -> tuple[Array, Array]:
@@ -178,24 +182,37 @@ def valid_gram(K: Array, name: str) -> tuple[Array, Array]:
 def _within(rounding: Array, K: Array, name: str) -> Array:
     # The second term is for centred kernels, whose small entries carry the rounding of typical ones.
     noise = rounding + DOUBLE * np.sort(abs(K.diagonal()))[(len(K) - 1) // 2] + 1e-300
-    if not np.array_equal(K, K.T):
-        uneven = abs(K - K.T) > 4 * np.outer(np.sqrt(noise), np.sqrt(noise))
-        if uneven.any():
-            i, j = np.argwhere(uneven)[0]
-            raise ValueError(
-                f"{name} is not symmetric: entry ({i}, {j}) is {K[i, j]}, but ({j}, {i}) is {K[j, i]}"
-            )
-        K = K / 2 + K.T / 2
-    shifted = K.copy()
-    shifted.flat[:: len(K) + 1] += len(K) * noise
+    K = _symmetric(K, 2 * np.sqrt(noise), name)
+    diagonal = K.diagonal().copy()
+    np.fill_diagonal(K, diagonal + len(K) * noise)  # in place, which spares a copy
     try:
-        np.linalg.cholesky(shifted)
+        np.linalg.cholesky(K.T)
     except np.linalg.LinAlgError:
         raise ValueError(
             f"{name} is not positive semidefinite, so the problem is not convex and nothing can be "
             "certified. If it was rounded, give more digits"
         ) from None
+    finally:
+        np.fill_diagonal(K, diagonal)
     return K
+
+
+def _symmetric(K: Array, roots: Array, name: str) -> Array:
+    """K itself if it is symmetric. Entries (i, j) and (j, i) may differ by rootsᵢ·rootsⱼ."""
+    even = K
+    for k in range(0, len(K), STRIP):
+        upper, lower = K[k : k + STRIP, k:], K[k:, k : k + STRIP].T.copy()
+        if np.array_equal(upper, lower):
+            continue
+        uneven = abs(upper - lower) > np.outer(roots[k : k + STRIP], roots[k:])
+        if uneven.any():
+            i, j = np.argwhere(uneven)[0] + k
+            raise ValueError(
+                f"{name} is not symmetric: entry ({i}, {j}) is {K[i, j]}, but ({j}, {i}) is {K[j, i]}"
+            )
+        even, mean = K.copy() if even is K else even, upper / 2 + lower / 2
+        even[k : k + STRIP, k:], even[k:, k : k + STRIP] = mean, mean.T
+    return even
 
 
 def squared_norms(X: Array) -> Array:

@@ -80,6 +80,17 @@ class Problem:
         intercept: Intercept = "free",
         loss: Loss = "hinge",
     ) -> None:
+        rows = inputs.real_array(X, "X")
+        _check_size(rows, kernel)
+        X = inputs.finite_matrix(rows, "X")
+        vars(self).update(X=X, linear=isinstance(kernel, Linear))
+        self._pose(y, C, sample_weight, intercept, loss)
+        K, rounding, diagonal = _evaluate(kernel, X)
+        stored = {"K": K, "rounding": rounding, "diagonal": diagonal, "exact_X": exact_array(rows, X, "X")}
+        self.__setstate__(stored | {"X": X, "kernel": kernel})
+
+    def _pose(self, y: Any, C: Any, sample_weight: Any, intercept: Intercept, loss: Loss) -> None:
+        """Check and set all that does not depend on the features or the kernel."""
         if intercept not in ("free", "none", "penalized"):
             raise ValueError(f"intercept must be 'free', 'none' or 'penalized', not {intercept!r}")
         if loss not in ("hinge", "squared_hinge"):
@@ -87,26 +98,14 @@ class Problem:
         C = remembered(C, inputs.real_number(C, "C"), "C")
         if not C > 0:
             raise ValueError(f"C must be > 0 (math.inf is the hard margin), not {C}")
-        rows = inputs.real_array(X, "X")
-        _check_size(rows, kernel)
-        X = inputs.frozen(inputs.finite_matrix(rows, "X"))
-        exact_X, exact_weights = exact_array(rows, X, "X"), None
-        classes, y = inputs.labels(y, len(X))
+        (classes, y), exact_weights = inputs.labels(y, len(self.X)), None
         if sample_weight is not None:
-            sample_weight, exact_weights = inputs.weights(sample_weight, len(X))
-        costs = _costs(C, exact_weights, y, classes)
-        K, rounding, diagonal = _evaluate(kernel, X)
-        given = {"X": X, "y": y, "C": C, "kernel": kernel, "sample_weight": sample_weight}
-        derived = {"classes": classes, "costs": costs, "active": costs.nonzero()[0], "diagonal": diagonal}
-        stored = {"K": K, "rounding": rounding, "exact_X": exact_X, "exact_weights": exact_weights}
-        self.__setstate__(given | derived | stored | {"intercept": intercept, "loss": loss})
-        hard, hinge = math.isinf(C), loss == "hinge"
-        vars(self).update(
-            hard=hard,
-            squared=not (hard or hinge),
-            bounded=hinge and not hard,
-            linear=isinstance(kernel, Linear),
-        )
+            sample_weight, exact_weights = inputs.weights(sample_weight, len(y))
+        costs, hard, hinge = _costs(C, exact_weights, y, classes), math.isinf(C), loss == "hinge"
+        arrays = {"y": y, "classes": classes, "costs": costs, "active": costs.nonzero()[0]}
+        self.__setstate__(arrays | {"sample_weight": sample_weight, "exact_weights": exact_weights})
+        vars(self).update(C=C, intercept=intercept, loss=loss)
+        vars(self).update(hard=hard, squared=not (hard or hinge), bounded=hinge and not hard)
 
     @classmethod
     def from_decimals(
@@ -140,11 +139,16 @@ class Problem:
         self, *, intercept: Intercept | None = None, loss: Loss | None = None, **changes: Any
     ) -> Problem:
         """The same problem with some arguments changed."""
-        given = {"X": self.exact_X, "C": self.C, "kernel": self.kernel, "sample_weight": self.exact_weights}
-        given["y"] = self.label(self.y)
+        given: dict[str, Any] = {"y": self.label(self.y), "C": self.C, "sample_weight": self.exact_weights}
         given["intercept"] = self.intercept if intercept is None else intercept
         given["loss"] = self.loss if loss is None else loss
-        return Problem(**given | changes)
+        if not changes.keys() <= given.keys():
+            return Problem(**{"X": self.exact_X, "kernel": self.kernel} | given | changes)
+        problem = object.__new__(Problem)  # it shares the features and the kernel, which are already checked
+        shared = ("X", "exact_X", "kernel", "linear", "K", "rounding", "diagonal")
+        vars(problem).update({name: getattr(self, name) for name in shared})
+        problem._pose(**given | changes)
+        return problem
 
     def label(self, f: Array) -> Array:
         """The user's label for each decision value: the lesser one at f = 0."""

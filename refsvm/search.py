@@ -115,14 +115,15 @@ class Search:
         if self.best is not None:
             return self.best
         problem = self.problem
-        w = np.zeros(problem.X.shape[1]) if problem.linear else None
-        models = [self.last.model] if self.last else []
-        # α = 0 is a poor answer, but it is cheap to check, and bounds a soft margin's optimum.
-        for model in [*models, Model(problem, np.zeros(len(problem.y)), 0.0, w)]:
+        report = None
+        if self.last:
             with Total(self.total().left / 8):
-                report = certify(model, TOL, strict=True)
-            if report.objective_bounds[1] < math.inf or problem.hard:
-                break
+                model, report = self.last.model, certify(self.last.model, TOL, strict=True)
+        if report is None or not (problem.hard or report.objective_bounds[1] < math.inf):
+            # α = 0 is a poor answer, but it is cheap to check, and bounds a soft margin's optimum.
+            w = np.zeros(problem.X.shape[1]) if problem.linear else None
+            model = Model(problem, np.zeros(len(problem.y)), 0.0, w)
+            report = certify(model, TOL, strict=True)
         goal = "the exact answer was not found" if self.exact else "no answer was certified"
         hint = f"{goal} within the work budget. Centre and scale the features, or lower C."
         raise NotConverged(hint, Solution(model, _ends(model.b, 0), report))

@@ -15,13 +15,17 @@ DEPENDENT = 1e-12  # of a squared length. A row with less than this outside the 
 
 def coordinates(qp: LinearQP) -> Array:
     """The rows, turned about the origin. Their inner products stay the same."""
-    X = qp.float_X
+    X: Array = qp.float_X
     if X.shape[1] > len(X):  # wide rows need only n coordinates
         values, vectors = np.linalg.eigh(X @ X.T)
         return np.asarray(vectors * np.sqrt(values.clip(0)))
-    is_far = abs(X[:64] - X[0]).max(axis=0) < abs(X[0]) / 100
+    if qp.balanced:
+        return X
     # Without a free intercept, columns far from 0 cannot be centred, and are nearly parallel.
-    return _orthogonalised(X) if not qp.balanced and is_far[: qp.problem.X.shape[1]].any() else X
+    far = np.arange(qp.problem.X.shape[1])
+    for rows in X[:64], X:  # the first few rule out most columns
+        far = far[abs(rows[:, far] - X[0, far]).max(axis=0) < abs(X[0, far]) / 100]
+    return _orthogonalised(X) if len(far) else X
 
 
 def _orthogonalised(X: Array) -> Array:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from ..primal import SmoothedHinge
 
 STEPS = 50  # gradient steps in a pass
+MANY = 200  # features, past which a square matrix of that order is dearer than the gradient
 
 
 def minimise(objective: SmoothedHinge, passes: int) -> int:
@@ -45,14 +47,41 @@ def _descend(objective: SmoothedHinge) -> bool:
         bend = -(change @ scaled)
         if bend > 0:
             turn = (change + np.sqrt(t * bend / fall) * scaled) / bend
-            J -= np.outer(direction, turn)
+            J = J.less(direction, turn) if isinstance(J, _NearIdentity) else J - np.outer(direction, turn)
             new = new - (gradient @ direction) * turn
         scaled = new
     return False
 
 
-def _scaling(Z: Array, penalty: Array, sigma: Array, rows: Array) -> Array:
+class _NearIdentity:
+    """J = I − BᵀMB − PᵀQ, where B, P and Q have few rows. It is never formed."""
+
+    __array_ufunc__ = None  # makes `vector @ J` come here
+
+    def __init__(self, B: Array, M: Array, P: Array, Q: Array) -> None:
+        self.B, self.M, self.P, self.Q = B, M, P, Q
+
+    @staticmethod
+    def inverting(B: Array) -> _NearIdentity:
+        """JJᵀ = (I + BᵀB)⁻¹, with M = ((L + I)Lᵀ)⁻¹ for LLᵀ = I + BBᵀ (Andrews)."""
+        G = B @ B.T + np.eye(len(B))
+        return _NearIdentity(B, np.linalg.inv(G + np.linalg.cholesky(G).T), B[:0], B[:0])
+
+    def less(self, column: Array, row: Array) -> _NearIdentity:
+        return _NearIdentity(self.B, self.M, np.vstack([self.P, column]), np.vstack([self.Q, row]))
+
+    def __matmul__(self, v: Array) -> Any:
+        return v - (self.M @ (self.B @ v)) @ self.B - (self.Q @ v) @ self.P
+
+    def __rmatmul__(self, v: Array) -> Any:
+        return v - ((self.B @ v) @ self.M) @ self.B - (self.P @ v) @ self.Q
+
+
+def _scaling(Z: Array, penalty: Array, sigma: Array, rows: Array) -> Any:
     """J such that JJᵀ inverts the curvature that these rows give. It takes out the features' units."""
+    if len(penalty) > MANY and 1.2 * len(rows) < len(penalty):
+        with suppress(np.linalg.LinAlgError):
+            return _NearIdentity.inverting(Z[rows] * np.sqrt(sigma[rows, None]))
     H = np.diag(penalty)
     for part in np.array_split(rows, 1 + len(rows) // 4096):  # in blocks, so as not to copy Z
         block = Z[part] * np.sqrt(sigma[part, None])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from .._numbers.arithmetic import FLOAT, Arithmetic, Array, Numbers, Singular, ladder, to_floats
+from .._numbers.arithmetic import FLOAT, Arithmetic, Array, Numbers, ladder, to_floats
 from .._numbers.budget import foresee
 from ..intercept import rebalanced
 from ..problem import Problem
@@ -18,6 +18,7 @@ from .bases import coordinates
 from .blocks import block_pivots
 from .interior import interior_point, zoomed
 from .monomials import monomials
+from .newton import newton_steps, ridge_steps
 
 if TYPE_CHECKING:
     from .._proof.promise import Proof
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
 FEW_ROWS = 64  # up to this many, single pivots are the quickest way, and copies are not worth merging
 NEIGHBOURS = 8  # rows of each class and bound, nearest the margin, that are let loose with the doubtful ones
 PATIENCE = 20  # pivots, beyond those that fill the free set, after which the linear kernel guesses again
-NEWTON_STEPS = 20  # it usually takes under 5
 STIFF = 1e7  # the mean C·K(x, x), past which the rounding of K leads block pivots astray
 ZOOMS = 4  # in one arithmetic. Each resolves about eight more digits of the margins.
 
@@ -75,13 +75,14 @@ def guess(qp: LinearQP | KernelQP, trace: Trace | None) -> tuple[Array, Array, A
     found: tuple[Array, Array, Array | None] | None = None
     if qp.n > FEW_ROWS and qp.arithmetic is FLOAT:
         if isinstance(qp, LinearQP):
-            found = interior_point(qp, coordinates(qp), trace)
+            X = coordinates(qp)
+            found = (ridge_steps(qp, X) if qp.problem.squared else None) or interior_point(qp, X, trace)
         elif _is_stiff(qp) and (features := monomials(qp)) is not None:
             found = interior_point(qp, features, trace)
         else:
             found = block_pivots(qp, trace)
-    elif qp.n > FEW_ROWS and qp.problem.squared and (newton := _newton(qp, np.ones(qp.n, bool))):
-        found = *newton, None
+    elif qp.n > FEW_ROWS and qp.problem.squared:
+        found = newton_steps(qp, np.ones(qp.n, bool))
     return found or (qp.arithmetic.zeros(qp.n), np.arange(0), None)
 
 
@@ -112,29 +113,8 @@ def _resumed(last: Attempt, arithmetic: Arithmetic, rows: Array, zoom: bool) -> 
             share, free = found
             alpha = qp.C * arithmetic.array(share)
     if problem.squared and qp.n > FEW_ROWS:
-        alpha, free = _newton(qp, alpha > 0) or (alpha, free)
+        alpha, free, _ = newton_steps(qp, alpha > 0) or (alpha, free, None)
     return _feasible(qp, alpha, free, None)
-
-
-def _newton(qp: QP, is_free: Array) -> tuple[Numbers, Array] | None:
-    """For the squared hinge: solve with these rows free, free all that are then inside, and repeat.
-
-    Any rows can be free under this loss, and most are. Pivots would take them one at a time.
-    """
-    for _ in range(NEWTON_STEPS):
-        alpha, (free,) = qp.arithmetic.zeros(qp.n), is_free.nonzero()
-        if not len(free):
-            return None
-        try:
-            solution = system.solve(qp, free, qp.arithmetic.array(np.append(np.ones(len(free)), 0.0)), 0)
-        except Singular:
-            return None
-        alpha[free] = solution[:-1]
-        inside = qp.gradient(qp.normal(alpha), alpha) + qp.y * solution[-1] < 0
-        last, is_free = is_free, np.where(is_free, alpha > 0, inside)
-        if (is_free == last).all():
-            return alpha, free
-    return None
 
 
 def _aim_clear_of_rounding(start: Start) -> None:

@@ -20,7 +20,8 @@ SAMPLE = 4_096  # entries whose digits are counted. One matrix is written in one
 
 def computed_rounding(K: Array) -> Array:
     """From computing K in its own type. Whole numbers fit float32 without having been rounded to it."""
-    single = np.array_equal(K, K.astype(np.float32)) and (abs(K).max() > 2**24 or (K % 1).any())
+    fits = all(np.array_equal(row, row.astype(np.float32)) for row in K)
+    single = fits and any(abs(row).max() > 2**24 or (row % 1).any() for row in K)
     return np.asarray((SINGLE if single else DOUBLE) * abs(K.diagonal()))
 
 

@@ -3,18 +3,26 @@
 from __future__ import annotations
 
 import re
+import sys
+import threading
+import time
 from argparse import Namespace
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
 from ..dual import solve_dual
 from ..kkt import check_kkt
-from ..solution import Solution
+from ..solution import Solution, Step
 from .files import require_apart, write_whole
 from .model_file import model_text, read_model
 from .protocol import solution_to_json
 from .reports import FAIL, PASS, complain, print_json, print_text, verdict_to_json
 from .svm_train import STOP, Flags, Training, judge_model, read_training
+
+PATIENCE = 1.0  # seconds, after which a solve shows its progress
 
 
 def solve(args: Namespace) -> int:
@@ -25,7 +33,8 @@ def solve(args: Namespace) -> int:
     path = args.model if args.output is None else args.output
     require_apart([path], [args.data], "the model would overwrite the data file")
     training = read_training(args.data, _flags(args))
-    problem, solution = training.problem, solve_dual(training.problem)
+    with _progress(sys.stderr.isatty() and not args.quiet) as callback:
+        problem, solution = training.problem, solve_dual(training.problem, callback=callback)
     if path is not None:
         # A model file has no w, and no more digits than float64.
         if not check_kkt(problem, solution.alpha, solution.b, tol=STOP):
@@ -38,6 +47,31 @@ def solve(args: Namespace) -> int:
     elif not args.quiet:
         print_text(f"{solution}{_left_out(training)}")
     return PASS
+
+
+@contextmanager
+def _progress(is_wanted: bool) -> Iterator[Callable[[Step], None] | None]:
+    """A callback, and a line on standard error that a clock renews, since one step can take seconds."""
+    if not is_wanted:
+        yield None
+        return
+    start, done, latest = time.monotonic(), threading.Event(), deque[Step](maxlen=1)
+
+    def show() -> None:
+        line = ""
+        while not done.wait(PATIENCE if not line else PATIENCE / 4):
+            reached = f", dual objective {latest[0].objective:.9g}" if latest else ""
+            line = f"solving: {time.monotonic() - start:.0f} s{reached}".ljust(len(line))
+            print(f"\r{line}", end="", file=sys.stderr, flush=True)
+        print(f"\r{' ' * len(line)}\r" if line else "", end="", file=sys.stderr, flush=True)
+
+    clock = threading.Thread(target=show)
+    clock.start()
+    try:
+        yield latest.append
+    finally:
+        done.set()
+        clock.join()
 
 
 def _whole_w(solution: Solution, training: Training) -> list[float]:

@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import tracemalloc
 from pathlib import Path
 
@@ -16,7 +17,14 @@ import pytest
 
 from refsvm import RBF, Polynomial, Problem, solve_dual
 from refsvm.cli import main
-from refsvm.interop import Command, CommandError, problem_from_json, problem_to_json, read_model
+from refsvm.interop import (
+    Command,
+    CommandError,
+    libsvm_commands,
+    problem_from_json,
+    problem_to_json,
+    read_model,
+)
 from refsvm.interop.data_file import format_rows
 from refsvm.interop.protocol import answer_from_json
 from refsvm.testing import Answer, cases, check_solver, judge
@@ -216,6 +224,27 @@ def test_precomputed_files_in_any_order_and_with_few_digits(refsvm, form, rows):
 
 
 # solve and check on their own
+
+
+def test_a_long_solve_shows_progress_on_a_terminal_only(refsvm, monkeypatch):
+    shown = threading.Event()
+
+    def slow_solve(problem, callback):
+        solution = solve_dual(problem, callback=callback)
+        assert callback is None or shown.wait(20)
+        return solution
+
+    def watched(text, **options):
+        print(text, **options)
+        if "dual objective" in text:
+            shown.set()
+
+    monkeypatch.setattr(libsvm_commands, "solve_dual", slow_solve)
+    monkeypatch.setattr(libsvm_commands, "PATIENCE", 0.01)
+    monkeypatch.setattr(libsvm_commands, "print", watched, raising=False)
+    assert "solving" not in refsvm("solve data")[1]
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert re.search(r"solving: \d+ s, dual objective", refsvm("solve data")[1])
 
 
 def test_a_bare_h_gives_help(refsvm):

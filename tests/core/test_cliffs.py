@@ -1,0 +1,91 @@
+"""Problems that are solved within a small budget only by the right mechanism. Work is counted, not timed."""
+
+import math
+import random
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from refsvm import RBF, NotConverged, NotSeparable, Polynomial, Problem, check_kkt, search, solve_dual
+from refsvm._fast.monomials import monomials
+from refsvm._numbers import lifting
+from refsvm._numbers.arithmetic import EXACT, FLOAT, Decimals, Singular
+from refsvm.qp import KernelQP
+
+rng = np.random.default_rng(0)
+RAW = (rng.lognormal(size=(300, 5)) * [1, 10, 30, 100, 1000]).round(1)
+Y = np.log(RAW[:, 0]) + rng.normal(size=300) > 0
+
+
+@pytest.mark.parametrize(
+    "kernel", [Polynomial(3, 0.5, 2), Polynomial(4, 0.25, 0), Polynomial(9, 0.1, 1)], ids=repr
+)
+@pytest.mark.parametrize("intercept", ["free", "penalized"])
+def test_the_monomials_inner_products_are_the_kernel(kernel, intercept):
+    problem = Problem(np.log(RAW + 1) / 5, Y, kernel=kernel, intercept=intercept)
+    features = monomials(KernelQP(problem, FLOAT, problem.active))
+    assert features @ features.T == pytest.approx(kernel(problem.X, problem.X) + (intercept == "penalized"))
+
+
+@pytest.mark.parametrize("intercept", ["free", "none", "penalized"])
+def test_a_cubic_on_raw_data_takes_few_pivots(intercept):
+    steps, problem = [], Problem(RAW, Y, kernel=Polynomial(3), intercept=intercept)
+    solution = solve_dual(problem, callback=steps.append)
+    assert solution.error_bound <= 1e-6 and sum(step.kind == "pivot" for step in steps) < 50
+    assert check_kkt(problem, solution.model.alpha, solution.model.b, tol=1e-9)
+
+
+def test_a_witness_on_dozens_of_rows():
+    X = np.log(RAW + 1)
+    with pytest.raises(NotSeparable) as caught:
+        solve_dual(Problem(X, Y, math.inf, kernel=Polynomial(3, 0.2)))
+    signed, X = np.array(caught.value.witness) * np.where(Y, 1, -1), EXACT.array(X)
+    assert np.count_nonzero(signed) > 50 and signed.sum() == 0 and abs(signed).sum() == 2
+    assert signed @ (X[:, 0] * X[:, 1] * X[:, 4]) == 0 == signed @ X[:, 2] ** 2
+
+
+@pytest.mark.parametrize("work", [1e4, 1e6, 3e7])
+def test_a_refused_soft_margin_has_finite_bounds_that_hold(work, monkeypatch):
+    problem = Problem(RAW[:, :2], Y, 1e12, kernel=RBF(1e-3))
+    optimum = solve_dual(problem).objective
+    monkeypatch.setattr(search, "QUICK", work)
+    with pytest.raises(NotConverged) as caught:
+        solve_dual(problem)
+    lower, upper = caught.value.report.objective_bounds
+    assert lower <= optimum * (1 + 1e-9) and optimum <= upper * (1 + 1e-9) < math.inf
+
+
+@pytest.mark.parametrize(("m", "bits"), [(1, 1), (2, 3), (7, 200), (30, 60)])
+def test_lifting_solves_integer_systems_and_ignores_surplus_equations(m, bits):
+    source = random.Random(m)
+    A = np.array([[source.randint(-(2**bits), 2**bits) or 1 for _ in range(m)] for _ in range(m)], object)
+    b = np.array([source.randint(-(10**40), 10**40) for _ in range(m)], object)
+    z, denominator = lifting.solve(np.vstack([0 * A[:1], A, A]), np.concatenate([[0], b, b]))
+    assert denominator > 0 and (A @ z == b * denominator).all()
+    assert lifting.solve(np.column_stack([A, A[:, 0]]), b) is None
+
+
+def test_a_determinant_that_a_prime_divides_is_not_taken_for_zero():
+    A = EXACT.array([[lifting.PRIMES[0], 0], [0, 1]])
+    assert EXACT.solve(A, EXACT.array([1, 1])).tolist() == [Fraction(1, lifting.PRIMES[0]), 1]
+    with pytest.raises(Singular):
+        EXACT.solve(EXACT.array([[1, 2], [2, 4]]), EXACT.array([1, 1]))
+
+
+@pytest.mark.parametrize("decades", [10, 45])
+def test_decimals_solve_a_system_whether_or_not_pairs_can_help(decades):
+    arithmetic, m = Decimals(240), 100
+    with arithmetic.active():
+        U, V = (arithmetic.array(rng.normal(size=(m, m))) for _ in range(2))
+        A, z = (U * arithmetic.array(np.logspace(0, -decades, m))) @ V, arithmetic.array(rng.normal(size=m))
+        assert abs(arithmetic.solve(A, A @ z) - z).max() < 1e-180
+
+
+def test_replacing_C_checks_the_kernel_no_second_time():
+    calls = []
+    problem = Problem(RAW, Y, kernel=lambda A, B: calls.append(1) or A @ B.T)
+    other = problem.replace(C=2, loss="squared_hinge", sample_weight=np.arange(300))
+    assert (len(calls), other.K is problem.K, other.costs[3], other.squared) == (1, True, 6, True)
+    with pytest.raises(ValueError, match="C must be"):
+        problem.replace(C=0)
