@@ -248,7 +248,7 @@ def solve_dual(
     trace = Trace(tell) if tell else None
 
     search = Search(problem, exact)
-    with search.total():
+    with search.total:
         for arithmetic, budget in search.arithmetics():  # float64 first, then ever more digits
             with arithmetic.active(), budget:
                 for start in starts(search, arithmetic, trace):

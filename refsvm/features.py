@@ -16,6 +16,7 @@ from .problem import Problem
 from .solution import Solution
 
 MAX_COLUMNS = 3_000  # the solver keeps square matrices of this order, and takes time in its cube
+SLIGHT = 1e-8  # how far padding K may move a margin. Past that its rank matters, which eigenvalues show.
 
 
 class Features:
@@ -103,8 +104,8 @@ def _factor(problem: Problem) -> tuple[Array, Array]:
     K = problem.gram(problem.rows(rows), rows, FLOAT).block(slice(None), slice(None))
     size = np.sqrt(np.where(K.diagonal() > 0, K.diagonal(), 1))
     unit = K / size / size[:, None]
-    if not problem.hard:  # a little more on the diagonal makes up for rounding, but would separate any rows
-        extra = 2.0**-50 * len(K)
+    extra = 2.0**-50 * len(K)  # on the diagonal, this makes up for rounding
+    if extra * (problem.costs[rows] * size * size).max() < SLIGHT:
         with suppress(np.linalg.LinAlgError):
             return size[:, None] * np.linalg.cholesky(unit + extra * np.eye(len(K))), -extra * size * size
     values, vectors = np.linalg.eigh(unit)

@@ -34,7 +34,8 @@ if TYPE_CHECKING:
     from .dual import ActiveSet
 
 ALWAYS_PROVED = 1_000  # rows. With more, and a kernel, an answer is returned even if its proof is too dear.
-QUICK = 8e9  # the work for a whole solve of that many rows and few features, so that a refusal comes soon
+QUICK = 8e9  # the work in which a problem of that many rows and few features must come near its optimum,
+NEARLY = 1e-4  # to this relative gap. Otherwise it is refused.
 
 
 class Attempt(NamedTuple):
@@ -52,14 +53,11 @@ class Search:
     def __init__(self, problem: Problem, exact: bool) -> None:
         self.problem, self.exact = problem, exact
         self.may_go_unproved = not (problem.linear or exact) and len(problem.active) > ALWAYS_PROVED
+        is_small = not exact and len(problem.active) <= ALWAYS_PROVED
+        self.allowed = QUICK * max(1, problem.X.size / 100_000) if is_small else math.inf
+        self.total = Total(self.allowed)
         self.last: Attempt | None = None
         self.best: Solution | None = None  # one that may be returned, though more digits would improve it
-
-    def total(self) -> Total:
-        """An exact answer may take its time, and so may many rows."""
-        if self.exact or len(self.problem.active) > ALWAYS_PROVED:
-            return Total(math.inf)
-        return Total(QUICK * max(1, self.problem.X.size / 100_000))
 
     def arithmetics(self) -> Iterator[tuple[Arithmetic, Budget]]:
         """The ladder, each rung with its budget. It jumps to fractions once they are all that is missing."""
@@ -82,9 +80,13 @@ class Search:
         self.last = Attempt(model, free, state.patience < 0)
         # A kernel's error bounds are far above its errors, so sharper margins often prove a float64 answer.
         for checker in (FLOAT, PAIRS) if arithmetic is FLOAT and not problem.linear else (arithmetic,):
-            with budget_for(problem.X.size):
+            with Budget(math.inf) if checker is FLOAT else budget_for(problem.X.size):
                 proof = prove(model, half_width, checker)
                 self.last = self.last._replace(proof=proof)
+                if proof.report is not None and proof.report.gap_bound <= NEARLY:
+                    self.total.left = (
+                        math.inf
+                    )  # a refusal is no longer likely, so let the proof take its time
                 if proof.report and (solution := self._consider(model, half_width, proof, checker)):
                     return solution
                 if proof.report is not None and not proof.report.ok:
@@ -117,7 +119,7 @@ class Search:
         problem = self.problem
         report = None
         if self.last:
-            with Total(self.total().left / 8):
+            with Total(self.allowed / 8):
                 model, report = self.last.model, certify(self.last.model, TOL, strict=True)
         if report is None or not (problem.hard or report.objective_bounds[1] < math.inf):
             # α = 0 is a poor answer, but it is cheap to check, and bounds a soft margin's optimum.
