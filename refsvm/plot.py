@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections.abc import Callable, Iterable
 from fractions import Fraction
 from typing import Any
@@ -10,16 +9,15 @@ from typing import Any
 import numpy as np
 
 try:
-    import matplotlib.pyplot as plt
     from matplotlib.axes import Axes
     from matplotlib.colors import to_rgba
-    from matplotlib.gridspec import GridSpecFromSubplotSpec, SubplotSpec
     from matplotlib.patheffects import withStroke
     from matplotlib.ticker import MaxNLocator
 except ImportError as error:
     raise ImportError("refsvm.plot needs matplotlib: pip install matplotlib", name="matplotlib") from error
 
 from . import inputs
+from ._canvas import as_text, axes, frame, ink, legend, middle_of, sides_of
 from ._numbers.arithmetic import Array
 from .errors import NotSeparable
 from .formulas import hinge_loss
@@ -31,8 +29,6 @@ COLOURS = {-1: "#0072b2", 1: "#d55e00"}  # blue and vermilion, which colour-blin
 MARKERS = {-1: "o", 1: "^"}
 GREEN = "#009e73"  # of the same palette, for slacks and the hinge
 GRID = 160  # decision values along each side of the picture
-MAX_STRETCH = 20  # up to this ratio of the features' ranges, both axes get one scale and angles are true
-MAX_LEGEND = 0.6  # the greatest share of a subplot that is given up to its legend
 NOISE = 1e-9  # less than this in f is taken for rounding, as the margins are at f = ±1
 
 
@@ -58,7 +54,7 @@ def boundary(
     free = "α > 0" if problem.hard or problem.squared else "0 < α < C"
     _ring(ax, points[solution.roles == "free"], "o", free)
     _ring(ax, points[solution.roles == "bound"], "s", "α = C")
-    return _legend(ax)
+    return legend(ax)
 
 
 def candidate(
@@ -87,7 +83,7 @@ def candidate(
     wrong = (predicted != problem.y) & (problem.costs > 0)
     ax = _classifier(problem, f, w, ax, numbers, normal, slacks)
     _ring(ax, _points(problem.X, problem.y)[wrong], "D", "misclassified")
-    return _legend(ax)
+    return legend(ax)
 
 
 def witness(
@@ -105,7 +101,7 @@ def witness(
     weights = inputs.finite_floats(inputs.column(given, "proof", len(problem.y)), "proof")
     active, mirrored = problem.costs > 0, problem.intercept == "none"
     X = problem.X * problem.y[:, None] if mirrored else problem.X
-    groups = {_ink(): active} if mirrored else {COLOURS[y]: active & (problem.y == y) for y in COLOURS}
+    groups = {ink(): active} if mirrored else {COLOURS[y]: active & (problem.y == y) for y in COLOURS}
     if weights.min() < 0 or not np.allclose([weights[rows].sum() for rows in groups.values()], 1):
         raise ValueError("proof is not a witness for this problem: its weights must be >= 0 and sum to 1")
     means = [weights[rows] @ X[rows] for rows in groups.values()]
@@ -115,34 +111,34 @@ def witness(
         raise ValueError("proof is not a witness for this problem: its weighted means differ")
 
     points = _points(X, np.zeros(len(X)) if mirrored else problem.y)
-    ax = _axes(ax)
-    _frame(ax, problem, points)
+    ax = axes(ax)
+    frame(ax, problem, points)
     _scatter(ax, problem, points)
     _ring(ax, points[weights > 0], "o", "witness rows")
     notes = [_fraction(weight) if weight else "" for weight in weights]
-    _annotate(ax, points, notes, points - _middle(points), numbers)
+    _annotate(ax, points, notes, points - middle_of(points), numbers)
     if meet:
         for colour, rows in groups.items():
             ax.fill(*_hull(points[rows]).T, fc=to_rgba(colour, 0.2), ec=to_rgba(colour, 0.6), zorder=0)
             ax.fill(*_hull(points[rows & (weights > 0)]).T, fill=False, edgecolor=colour, linewidth=1.6)
         if len(point) == 1:  # the classes are drawn at two heights, and the point is in both
-            ax.axvline(point[0], color=_ink(), linestyle=":", linewidth=0.9)
+            ax.axvline(point[0], color=ink(), linestyle=":", linewidth=0.9)
             ax.set_yticks([])
             point = np.append(point, 0)
         name = "origin, in the\nhull of y·x" if mirrored else "in both hulls"
-        ax.scatter(point[0], point[1], s=130, marker="*", color=_ink(), zorder=4, label=name)
-    return _legend(ax)
+        ax.scatter(point[0], point[1], s=130, marker="*", color=ink(), zorder=4, label=name)
+    return legend(ax)
 
 
 def losses(ax: Axes | None = None) -> Axes:
     """Draw the hinge loss and the 0-1 loss against y·f(x)."""
-    ax = _axes(ax)
+    ax = axes(ax)
     margins = np.array([-2, 0, 1, 3])
     ax.plot(margins, hinge_loss(margins), color=GREEN, linewidth=3, label="hinge loss")
-    ax.plot([-2, 0, 0, 3], [1, 1, 0, 0], "--", color=_ink(), linewidth=1.6, label="0-1 loss")
+    ax.plot([-2, 0, 0, 3], [1, 1, 0, 0], "--", color=ink(), linewidth=1.6, label="0-1 loss")
     ax.set(xlabel="y·f(x)", ylabel="loss", xlim=(-2, 3), xticks=range(-2, 4), yticks=range(4))
     ax.set_aspect("equal")
-    return _legend(ax)
+    return legend(ax)
 
 
 def convergence(
@@ -165,8 +161,8 @@ def convergence(
     elif all(step.gap is not None for step in steps):
         values, name = np.array([step.gap for step in steps]), "relative duality gap"
 
-    label = _text(label) if label else None
-    ax = _axes(ax)
+    label = as_text(label) if label else None
+    ax = axes(ax)
     if name != "objective":
         ax.set_yscale("log")
         values = np.maximum(values, np.finfo(float).eps)  # a log scale has no place for 0
@@ -174,7 +170,7 @@ def convergence(
     ax.set(xlabel="step", ylabel=name)
     if ax.get_xscale() == "linear":
         ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
-    return _legend(ax) if label else ax
+    return legend(ax) if label else ax
 
 
 def _require(value: object, kind: type, name: str) -> None:
@@ -187,19 +183,6 @@ def _require_drawable(problem: Problem) -> None:
         raise ValueError("only 1-D and 2-D data can be drawn, and a precomputed kernel has no coordinates")
     if problem.X.shape[1] > 2:
         raise ValueError(f"only 1-D and 2-D data can be drawn, but X has {problem.X.shape[1]} features")
-
-
-def _axes(ax: Axes | None) -> Axes:
-    if ax is None:
-        return plt.subplots(layout="compressed")[1]
-    if not isinstance(ax, Axes):
-        raise TypeError(f"ax must be one matplotlib Axes, not {type(ax).__name__}")
-    return ax
-
-
-def _ink() -> Any:
-    """The style's colour for text, which shows on its background."""
-    return plt.rcParams["text.color"]
 
 
 def _points(X: Array, y: Array) -> Array:
@@ -224,17 +207,17 @@ def _classifier(
 
     # The arrow starts at the point of f = 0 nearest to the middle of the rows. A slack starts at its row.
     arrow, ends = np.empty((0, 2)), np.empty((0, 2))
-    if w is not None and np.linalg.norm(w * _sides(problem, points)[:d]) > NOISE:
+    if w is not None and np.linalg.norm(w * sides_of(problem, points)[:d]) > NOISE:
         w = np.pad(w, (0, 2 - d))
-        foot = _middle(points) - f(_middle(X)[None]) * w / (w @ w)
-        tip = foot + 0.25 * w / np.linalg.norm(w / _sides(problem, points))  # a quarter of the frame away
+        foot = middle_of(points) - f(middle_of(X)[None]) * w / (w @ w)
+        tip = foot + 0.25 * w / np.linalg.norm(w / sides_of(problem, points))  # a quarter of the frame away
         arrow = np.array([foot, tip])
         ends = (points + np.outer(y * slack, w) / (w @ w))[has_slack]  # on the row's own margin
     if d == 1:
         ends = np.column_stack([X, values])[has_slack]  # on the graph of f
 
-    ax = _axes(ax)
-    _frame(ax, problem, points, [*arrow, *ends])
+    ax = axes(ax)
+    frame(ax, problem, points, [*arrow, *ends])
     _scatter(ax, problem, points)
     _levels(ax, f, d)
     if len(ends):
@@ -242,7 +225,7 @@ def _classifier(
         path = np.hstack([points[has_slack], ends, gaps]).reshape(-1, 2)
         ax.plot(*path.T, color=GREEN, linewidth=2, zorder=1.5, label="slack")
     if normal and len(arrow):
-        shaft = {"arrowstyle": "<|-", "color": _ink(), "linewidth": 1.4, "shrinkA": 0, "shrinkB": 0}
+        shaft = {"arrowstyle": "<|-", "color": ink(), "linewidth": 1.4, "shrinkA": 0, "shrinkB": 0}
         ax.annotate("w", arrow[0], arrow[1], arrowprops=shaft, ha="center", va="center", weight="bold")
     notes = [f"ξ = {xi:.3g}" if shown else "" for xi, shown in zip(slack, has_slack, strict=True)]
     away = np.zeros_like(points)
@@ -252,44 +235,11 @@ def _classifier(
     return ax
 
 
-def _middle(points: Array) -> Array:
-    return np.asarray((points.min(axis=0) + points.max(axis=0)) / 2)
-
-
-def _has_one_scale(problem: Problem) -> bool:
-    span = np.ptp(problem.X, axis=0)
-    return len(span) == 2 and bool(span.min() == 0 or span.max() <= MAX_STRETCH * span.min())
-
-
-def _sides(problem: Problem, points: Array) -> Array:
-    """The width and height of a frame around some points, with room for their labels."""
-    span = np.ptp(points, axis=0)
-    if problem.X.shape[1] == 1:
-        span = np.array([span[0] or abs(points[0, 0]) or 1, max(span[1], 3)])
-    elif _has_one_scale(problem):
-        longer = span.max() or abs(points).max() or 1
-        span = np.maximum(span, 0.75 * longer)  # or a few rows would make a thin strip
-    return np.asarray(1.4 * span)
-
-
-def _frame(ax: Axes, problem: Problem, points: Array, wanted: Iterable[Array] = ()) -> None:
-    """Frame the rows. The frame grows for a wanted point outside it, unless that would dwarf the rows."""
-    middle, sides = _middle(points), _sides(problem, points)
-    points = np.vstack([points, *(p for p in wanted if 0.5 < abs((p - middle) / sides).max() < 2)])
-    middle, sides = _middle(points), _sides(problem, points)
-    low, high = middle - sides / 2, middle + sides / 2
-    ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
-    if _has_one_scale(problem):
-        ax.set_aspect("equal")
-    else:
-        ax.set_box_aspect(0.75)
-
-
 def _scatter(ax: Axes, problem: Problem, points: Array) -> None:
     """Draw the rows by class."""
     for y, label in zip(COLOURS, problem.classes, strict=True):
         u, v = points[(problem.y == y) & (problem.costs > 0)].T
-        name = _text(f"class {label}")
+        name = as_text(f"class {label}")
         ax.scatter(u, v, s=32, color=COLOURS[y], marker=MARKERS[y], linewidths=0, zorder=2, label=name)
     u, v = points[problem.costs == 0].T
     if len(u):
@@ -315,14 +265,14 @@ def _levels(ax: Axes, f: Callable[[Array], Array], d: int) -> None:
     ax.contourf(u, v, values, [-reach, -1, 0, 1, reach], colors=shades, zorder=0)
     for levels, style, width, name in ([0], "-", 1.6, "f = 0"), ([-1, 1], "--", 0.9, "f = ±1"):
         if crossed := [level for level in levels if values.min() < level < values.max()]:
-            ax.contour(u, v, values, crossed, colors=[_ink()], linestyles=style, linewidths=width, zorder=1)
-            ax.plot([], [], style, color=_ink(), linewidth=width, label=name)  # a contour has no legend entry
+            ax.contour(u, v, values, crossed, colors=[ink()], linestyles=style, linewidths=width, zorder=1)
+            ax.plot([], [], style, color=ink(), linewidth=width, label=name)  # a contour has no legend entry
 
 
 def _ring(ax: Axes, points: Array, marker: str, label: str) -> None:
     u, v = points.T
     if len(u):
-        ax.scatter(u, v, s=120, marker=marker, facecolors="none", edgecolors=_ink(), lw=0.9, label=label)
+        ax.scatter(u, v, s=120, marker=marker, facecolors="none", edgecolors=ink(), lw=0.9, label=label)
 
 
 def _annotate(ax: Axes, points: Array, notes: list[str], away: Array, numbers: bool) -> None:
@@ -345,46 +295,6 @@ def _annotate(ax: Axes, points: Array, notes: list[str], away: Array, numbers: b
 def _fraction(value: float) -> str:
     simple = Fraction(value).limit_denominator(99)
     return str(simple) if float(simple) == value else f"{value:.2g}"
-
-
-def _text(label: object) -> str:
-    """A user's label for the legend: in short lines, and never read as a formula."""
-    return textwrap.fill(str(label), 20, max_lines=3, placeholder="…").replace("$", r"\$")
-
-
-class _Split(GridSpecFromSubplotSpec):
-    """A subplot's cell, shared between the picture at its top left and the legend."""
-
-    def __init__(self, cell: SubplotSpec, right: float, below: float) -> None:
-        widths, heights = [1 - right, right], [1 - below, below]
-        super().__init__(2, 2, cell, wspace=0, hspace=0, width_ratios=widths, height_ratios=heights)
-        self.cell = cell
-
-
-def _legend(ax: Axes) -> Axes:
-    """Put it outside the picture, where it hides nothing: beside a wide subplot, and below a tall one."""
-    figure: Any = ax.figure
-    cell = ax.get_subplotspec()
-    if cell is not None and isinstance(grid := cell.get_gridspec(), _Split):  # it was drawn on before
-        cell = grid.cell
-    room = ax.get_position(original=True) if cell is None else cell.get_position(figure)
-    width, height = room.transformed(figure.transSubfigure).size
-    style: dict[str, Any] = {"fontsize": "small", "labelspacing": 0.8, "handlelength": 1.6, "frameon": False}
-    right = below = 0.0
-    if width > height:
-        box = ax.legend(loc="upper left", bbox_to_anchor=(1, 1), **style).get_window_extent()
-        right = min((box.x1 - ax.bbox.x1) / width, MAX_LEGEND)
-    else:
-        style |= {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 4}  # under the ticks
-        for columns in 3, 2, 1:  # as many as fit
-            box = ax.legend(ncols=columns, **style).get_window_extent()
-            if box.width <= width:
-                break
-        below = min((ax.bbox.y0 - box.y0) / height, MAX_LEGEND)
-        ax.set_anchor("N")  # so that the titles in a row of subplots line up
-    if cell is not None and figure.get_layout_engine() is None:  # nothing else will make room
-        ax.set_subplotspec(_Split(cell, right, below)[0, 0])
-    return ax
 
 
 def _hull(X: Array) -> Array:

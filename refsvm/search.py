@@ -84,9 +84,7 @@ class Search:
                 proof = prove(model, half_width, checker)
                 self.last = self.last._replace(proof=proof)
                 if proof.report is not None and proof.report.gap_bound <= NEARLY:
-                    self.total.left = (
-                        math.inf
-                    )  # a refusal is no longer likely, so let the proof take its time
+                    self.total.left = math.inf  # a refusal is now unlikely, and a proof may take its time
                 if proof.report and (solution := self._consider(model, half_width, proof, checker)):
                     return solution
                 if proof.report is not None and not proof.report.ok:
@@ -116,8 +114,7 @@ class Search:
         """What is left when the last arithmetic has had its turn."""
         if self.best is not None:
             return self.best
-        problem = self.problem
-        report = None
+        problem, report = self.problem, None
         if self.last:
             with Total(self.allowed / 8):
                 model, report = self.last.model, certify(self.last.model, TOL, strict=True)

@@ -11,14 +11,25 @@ import pytest
 import refsvm
 
 ROOT = Path(refsvm.__file__).parent
-OPTIONAL = {"testing", "interop", "estimator", "svc_parameters", "plot", "cli", "__main__"}
-DUAL = {"dual", "search", "qp", "_fast.start", "_fast.blocks", "_fast.interior", "_fast.system"}
+OPTIONAL = {"testing", "interop", "estimator", "svc_parameters", "plot", "_canvas", "cli", "__main__"}
+DUAL = {
+    "dual",
+    "search",
+    "qp",
+    "_fast.start",
+    "_fast.blocks",
+    "_fast.interior",
+    "_fast.system",
+    "_fast.newton",
+    "_fast.monomials",
+}
 THIRD_PARTY = {
     "interop.scikit": {"sklearn"},
     "testing.strategies": {"hypothesis"},
     "estimator": {"sklearn"},
     "svc_parameters": {"sklearn"},
     "plot": {"matplotlib"},
+    "_canvas": {"matplotlib"},
 }
 FILES = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in sorted(ROOT.rglob("*.py"))}
 CORE = [name for name in FILES if name.split(".")[0] not in OPTIONAL]
