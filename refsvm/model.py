@@ -162,6 +162,8 @@ class Model:
                 value, error = to_floats(found.value), to_floats(found.error)
                 f[todo] = value
                 sure = np.isfinite(value) & (error <= tol * np.maximum(1, abs(value)))
+                if arithmetic is FLOAT:  # a tiny value deserves digits of its own
+                    sure &= error <= 100 * DECISION_TOL * abs(value)
             todo = todo[~sure | (self.problem.rational & (error > abs(value)))]
             if not len(todo):
                 break

@@ -294,11 +294,12 @@ class Exact(Decimals):
 
 FLOAT, PAIRS, EXACT = Arithmetic(), Pairs(), Exact()
 _ROUNDING = (FLOAT, PAIRS, Decimals(60), Decimals(240))
+_WIDEST = Decimals(720)  # a proof takes twice the digits that α has before its point, and float64 has 308
 
 
 def ladder(rational: bool) -> tuple[Arithmetic, ...]:
     """Arithmetics of rising precision. The last is exact if the kernel's values are rational."""
-    return (*_ROUNDING, EXACT) if rational else _ROUNDING
+    return (*_ROUNDING, EXACT if rational else _WIDEST)
 
 
 def pairwise_sum(terms: Numbers) -> Numbers:

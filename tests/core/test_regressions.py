@@ -296,3 +296,11 @@ def test_an_optimum_in_floats_passes_the_checker_though_its_terms_cancel():
     problem = Problem(np.full((8, 8), 9e8), [1, -1] * 4, 1e4, kernel=Precomputed())
     model = solve_dual(problem).model
     assert check_kkt(problem, model.alpha, model.b, tol=1e-9).ok
+
+
+@pytest.mark.parametrize("gamma", [1e-32, 1e-65])
+def test_an_rbf_margin_is_proved_wherever_alpha_fits_float64(gamma):
+    X = np.array([-1.3, 1.0, 3.6, 9.5, -12.7, 0.4, -2.2, -7.3, -3.2, 10.4])[:, None]
+    solution = solve_dual(Problem(X, [-1, 1, -1, -1, 1, -1, 1, 1, 1, 1], math.inf, kernel=RBF(gamma)))
+    assert solution.objective > 1e120 and solution.error_bound <= 1e-6
+    assert solution.margins.min() == pytest.approx(1)

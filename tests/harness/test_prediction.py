@@ -22,6 +22,11 @@ def signs(f):
 @examples(0.5)
 @given(strategies.problems(max_rows=16))
 @example(Problem([[0], [0]], [-1, 1], intercept="none"))
+@example(
+    Problem(
+        [[0.12573127009456483], [0.12572486439966168]], [1, -1], kernel=Polynomial(2), loss="squared_hinge"
+    )
+)
 def test_the_optimums_own_functions_pass_on_hostile_problems(problem):
     try:
         s = solve_dual(problem)
