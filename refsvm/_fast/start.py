@@ -11,6 +11,7 @@ import numpy as np
 from .._numbers.arithmetic import FLOAT, Arithmetic, Array, Numbers, ladder, to_floats
 from .._numbers.budget import foresee
 from ..intercept import rebalanced
+from ..kernels import Polynomial
 from ..problem import Problem
 from ..qp import QP, KernelQP, LinearQP
 from . import system
@@ -50,7 +51,8 @@ def starts(search: Search, arithmetic: Arithmetic, trace: Trace | None) -> Itera
         if last is None:
             qp = _program(problem, arithmetic, problem.active)
             start = _feasible(qp, *guess(qp, trace))
-            if problem.bounded and len(start.free):
+            # A polynomial's long rows would magnify that aim beyond what the proof allows.
+            if problem.bounded and len(start.free) and not isinstance(problem.kernel, Polynomial):
                 _aim_clear_of_rounding(start)
         else:
             start = _resumed(last, arithmetic, problem.active[loose], zoom)
