@@ -75,7 +75,7 @@ USES = [
     (few_rows, "`solve_dual`, linear and RBF, 20 to 200 rows", "SVC()", "0.6×"),
     (like_linear_svc, "`solve_dual`, squared hinge, penalised b", "LinearSVC()", "1×"),
     (rbf, "`solve_dual`, RBF, n ≥ 1,000", "SVC()", "2×, none below 0.8×"),
-    (polynomial, "`solve_dual`, degree 2 and 3, 1,000 ≤ n ≤ 8,000", "SVC()", "2×"),
+    (polynomial, "`solve_dual`, degree 2 and 3, 1,000 ≤ n ≤ 8,000", "SVC()", "2.9×"),
 ]
 if find_spec("sklearnex"):
     USES.append((rbf_against_intelex, "`solve_dual`, RBF, n ≥ 1,000", "intelex's SVC(tol=1e-9)", "2×"))
