@@ -64,6 +64,7 @@ class ActiveSet:
         self.surplus = gradient + self.qp.y * self.b
 
     def intercept(self, gradient: Numbers) -> Number:
+        """The b that puts the free rows on the margin."""
         y = self.qp.y
         if not self.qp.balanced:
             return self.qp.zero
@@ -248,7 +249,7 @@ def solve_dual(
     trace = Trace(tell) if tell else None
 
     search = Search(problem, exact)
-    with search.total:
+    with search.total:  # the limit on all the work together
         for arithmetic, budget in search.arithmetics():  # float64 first, then ever more digits
             with arithmetic.active(), budget:
                 for start in starts(search, arithmetic, trace):

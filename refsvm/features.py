@@ -61,9 +61,12 @@ class Features:
 
     def point(self, v: Array, alpha: Array) -> dict[str, Any]:
         """α, b and w in the problem's own terms, for a callback."""
-        w = v[:-1] if self.basis is None else self.basis @ v[:-1]
+        w = self._w(v)
         b = float(v[-1] - w @ self.origin)
         return {"alpha": self._on_all_rows(alpha), "b": b, "w": w.copy() if self.problem.linear else None}
+
+    def _w(self, v: Array) -> Array:
+        return v[:-1] if self.basis is None else self.basis @ v[:-1]
 
     def _on_all_rows(self, alpha: Array) -> Array:
         every_alpha = np.zeros(len(self.problem.y))
@@ -86,7 +89,7 @@ class Features:
             lowest, highest = best_intercepts(problem, y - g)
         least = (y * (g + lowest)).min()
         scale = 1 / least if problem.hard and least > 0 else 1.0
-        w = scale * v[:-1] if self.basis is None else self.basis @ (scale * v[:-1])
+        w = self._w(scale * v)
         shift = moved_intercept(0.0, w, -self.origin)
         lowest, highest = (to_fraction(scale * end) + shift for end in (lowest, highest))
         model = Model(

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ._numbers.arithmetic import Array, to_float, to_floats
-from ._numbers.given import WHOLE, as_typed, exact_array, remembered
+from ._numbers.arithmetic import WHOLE, Array, to_float, to_floats
+from ._numbers.given import as_typed, exact_array, remembered
 
 MAX_ENTRIES = 2**28  # 2 GiB as float64
 

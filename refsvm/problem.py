@@ -178,14 +178,10 @@ class Problem:
         A free intercept absorbs the shift, and w·x then no longer cancels against b. The subtraction
         is exact in a column that stays within a factor 2 of its first value (Sterbenz's lemma).
         """
-        X = self.X
         if not self.linear or self.intercept != "free":
             return None
-        for rows in X[:64], X:  # the first few rule out most columns
-            near = abs(rows - X[0]).max(axis=0) < abs(X[0]) / 2
-            if not near.any():
-                return None
-        return inputs.frozen(X[0] * near)
+        is_far = far_columns(self.X, 2)
+        return inputs.frozen(self.X[0] * is_far) if is_far.any() else None
 
     @cached_property
     def reach(self) -> float:
@@ -236,6 +232,14 @@ def require_problem(problem: object) -> None:
         raise TypeError(f"problem must be a Problem, not {type(problem).__name__}")
 
 
+def far_columns(X: Array, ratio: float) -> Array:
+    """Marks the columns whose first value is over `ratio` times as far from 0 as from any other."""
+    is_far: Array = abs(X[:64] - X[0]).max(axis=0) < abs(X[0]) / ratio  # the first few rule out most
+    if is_far.any():
+        is_far[is_far] = abs(X[:, is_far] - X[0, is_far]).max(axis=0) < abs(X[0, is_far]) / ratio
+    return is_far
+
+
 def first_copies(X: Array, y: Array) -> Array:
     """For each row, the index of the first row with the same y and the same features."""
     if X.dtype == object:
@@ -275,10 +279,11 @@ def _costs(C: float, weights: Array | None, y: Array, classes: Array) -> Array:
     for sign, label in zip((-1, 1), classes.tolist(), strict=True):
         if not weights[y == sign].any():
             raise ValueError(f"sample_weight is 0 on all of class {label!r}, which leaves only one class")
-    with np.errstate(all="ignore"):
-        costs = np.where(weights > 0, C * FLOAT.array(weights), 0.0)
     if math.isfinite(C) and (weights.dtype == object or exactly(C) is not C):  # round only once
         costs = to_floats(EXACT.number(exactly(C)) * EXACT.array(weights))
+    else:
+        with np.errstate(all="ignore"):
+            costs = np.where(weights > 0, C * FLOAT.array(weights), 0.0)
     lost = (weights > 0) & ((costs < np.finfo(float).tiny) | np.isinf(costs))
     if math.isfinite(C) and lost.any():
         raise ValueError(f"C * sample_weight is outside float64's range in row {lost.argmax()}")

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._numbers.arithmetic import Array
 from .._numbers.pairs import Pair
+from ..problem import far_columns
 from ..qp import LinearQP
 
 DEPENDENT = 1e-12  # of a squared length. A row with less than this outside the others' span adds only noise.
@@ -19,13 +20,10 @@ def coordinates(qp: LinearQP) -> Array:
     if X.shape[1] > len(X):  # wide rows need only n coordinates
         values, vectors = np.linalg.eigh(X @ X.T)
         return np.asarray(vectors * np.sqrt(values.clip(0)))
-    if qp.balanced:
-        return X
     # Without a free intercept, columns far from 0 cannot be centred, and are nearly parallel.
-    far = np.arange(qp.problem.X.shape[1])
-    for rows in X[:64], X:  # the first few rule out most columns
-        far = far[abs(rows[:, far] - X[0, far]).max(axis=0) < abs(X[0, far]) / 100]
-    return _orthogonalised(X) if len(far) else X
+    if not qp.balanced and far_columns(X[:, : qp.problem.X.shape[1]], 100).any():
+        return _orthogonalised(X)
+    return X
 
 
 def _orthogonalised(X: Array) -> Array:

@@ -23,6 +23,8 @@ Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Number: TypeAlias = Any  # a scalar of the arithmetic in use
 Numbers: TypeAlias = Any  # an array of them: NumPy's, or a `Pair`
 
+WHOLE = 2**53  # float64 holds every integer up to this
+
 
 class Singular(Exception):
     """The linear system has no unique solution."""
@@ -161,7 +163,7 @@ class Pairs(Arithmetic):
         return isinstance(values, Pair) or FLOAT.holds(values)
 
     def array(self, values: Any) -> Numbers:
-        if self.holds(values) or (np.asarray(values).dtype.kind in "biu" and np.all(abs(values) < 2**53)):
+        if self.holds(values) or (np.asarray(values).dtype.kind in "biu" and np.all(abs(values) < WHOLE)):
             return Pair.of(values)
         values = np.asarray(values, object)
         spend(3000 * values.size)
@@ -283,7 +285,6 @@ class Exact(Decimals):
         return np.frompyfunc(Fraction, 2, 1)(P @ Q, np.array(p * q, object))
 
     def solve(self, A: Numbers, b: Numbers) -> Numbers:
-        """Surplus equations are ignored."""
         Q, q = integers(b)
         rows, scales = zip(*map(integers, A), strict=True)
         found = lifting.solve(np.array(rows), Q * np.array(scales, object))

@@ -11,9 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from .arithmetic import EXACT, Array, Number, to_fraction
+from .arithmetic import EXACT, WHOLE, Array, Number, to_fraction
 
-WHOLE = 2**53  # float64 holds every integer up to this
 SMALLEST = 1e-290  # below this, a pair of floats loses its second half
 
 

@@ -51,17 +51,16 @@ def refuse_if_proved(problem: Problem, rows: Array, direction: Numbers) -> None:
 def _refuse_if_null(problem: Problem, rows: Array, M: Array, weights: Array) -> None:
     """Test the weights, so that the proof does not depend on how they were found. All are integers."""
     is_positive = problem.y[rows] > 0
-    if problem.intercept == "none":
-        totals = np.full(len(rows), weights.sum(), object)
-    else:
-        totals = np.array([weights[~is_positive].sum(), weights[is_positive].sum()], object)[is_positive * 1]
-    if not totals.all() or (problem.intercept != "none" and len(set(is_positive)) < 2):
-        return
+    totals: Array = np.empty(len(rows), object)
+    for part in [np.ones(len(rows), bool)] if problem.intercept == "none" else [is_positive, ~is_positive]:
+        if not weights[part].any():
+            return
+        totals[part] = weights[part].sum()
     signed = np.where(is_positive, weights, -weights) * (math.lcm(*set(totals)) // totals)
     apart = M @ signed
     # With a kernel, test the squared distance between the two means. A stored K can round it below zero.
     if not apart.any() if problem.linear else signed @ apart <= 0:
-        raise NotSeparable(_witness(problem, rows, np.frompyfunc(Fraction, 2, 1)(weights, totals)))
+        raise NotSeparable(_witness(problem, rows, np.array(list(map(Fraction, weights, totals)))))
 
 
 def _witness(problem: Problem, rows: Array, weights: Array) -> tuple[Fraction, ...]:

@@ -106,10 +106,11 @@ def parse_rows(numbered: Iterable[tuple[int, str]], path: FilePath, *, ascending
 
     index, value, row = (part[value != 0] for part in (index, value, row))
     is_used = np.bincount(index) > 0
-    require_room(path, len(y), int(is_used.sum()))
-    X = np.zeros((len(y), np.count_nonzero(is_used)))
+    indices = np.flatnonzero(is_used)
+    require_room(path, len(y), len(indices))
+    X = np.zeros((len(y), len(indices)))
     X[row, np.cumsum(is_used)[index] - 1] = value
-    return Rows(X, np.flatnonzero(is_used), y, np.array([number for number, _ in lines], int), span)
+    return Rows(X, indices, y, np.array([number for number, _ in lines], int), span)
 
 
 def _tidied(line: str) -> str:

@@ -69,9 +69,8 @@ class LibsvmModel:
         sign = 1 if self.labels[0] > self.labels[1] else -1
         signed, V = sign * self.vectors.y, self.vectors.on(stored.indices)
         rows = matched_rows(stored.X, problem.y, V, np.where(signed > 0, 1.0, -1.0))
-        rows[
-            np.count_nonzero(V, axis=1) < np.count_nonzero(self.vectors.X, axis=1)
-        ] = -1  # it has other indices
+        has_other_indices = np.count_nonzero(V, axis=1) < np.count_nonzero(self.vectors.X, axis=1)
+        rows[has_other_indices] = -1
         is_strange = (rows < 0) | (signed * problem.y[rows] <= 0)
         if self.open_end and is_strange[-1] and not is_strange[:-1].any():
             raise ValueError(f"{self.open_end}: the model is truncated: its last line is no row of the data")
