@@ -56,7 +56,7 @@ def exact_answer(model: Model, half_width: Fraction, objective: Fraction) -> Exa
     """`model` is the optimum, in fractions."""
     problem = model.problem
     with EXACT.active(), Budget(math.inf):  # the checker has just done as much
-        margins = EXACT.array(problem.y) * model.values(problem.rows(np.arange(len(problem.y))), EXACT).value
+        margins = EXACT.array(problem.y) * model.values(problem.rows(np.arange(len(problem.y))), EXACT).mid
         slack = EXACT.array(hinge_loss(margins))
     w, ends = None if model.w is None else tuple(model.w), (model.b - half_width, model.b + half_width)
     return ExactAnswer(tuple(model.alpha), w, model.b, objective, tuple(margins), tuple(slack), ends)

@@ -164,15 +164,15 @@ def certify(model: Model, tol: float, *, strict: bool = False) -> Report:
     in_fractions = problem.rational and model.holds(Fraction)
     for arithmetic in ladder(problem.rational):
         with arithmetic.active(), budget_for(problem.X.size):
-            conditions = Conditions(Measured(model, arithmetic, tol))
-            if (found := verdict(conditions, tol, strict)) is not None:
+            conditions = Conditions(Measured(model, arithmetic, tol, strict))
+            if (found := verdict(conditions, tol)) is not None:
                 report = found
                 if is_tight(conditions, 0 if in_fractions else tol):
                     break
     return unmeasured(problem, tol, model.w is not None) if report is None else report
 
 
-def verdict(conditions: Conditions, tol: float, strict: bool) -> Report | None:
+def verdict(conditions: Conditions, tol: float) -> Report | None:
     """The report, or None if rounding could decide it.
 
     A condition fails if its residual is over `tol` even after one ulp of each supplied number has been
@@ -183,13 +183,13 @@ def verdict(conditions: Conditions, tol: float, strict: bool) -> Report | None:
     failed = [exceeds(residual, limit) for residual in conditions.residuals]  # each True, False or None
     if failed != [False] * len(failed):
         forgiven = [exceeds(r, limit) for r in Conditions(Allowance(answer).forgiven()).residuals]
-        if strict:
+        if answer.strict:
             forgiven[-1] = True
         failed = [_both(first, second) for first, second in zip(failed, forgiven, strict=True)]
     if None in failed:
         return None
     coarse: list[bool | None] = []
-    if not (strict or any(failed)):
+    if not (answer.strict or any(failed)):
         limit = Interval.of(1.0, answer.bounds) / round(1 / COARSE)
         coarse = [
             exceeds(Residual(*part), limit) for part in Allowance(answer).coarseness(limit, conditions.S)

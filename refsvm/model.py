@@ -26,7 +26,8 @@ from ._numbers.budget import Budget, foresee, spend
 from ._numbers.given import shifted
 from ._numbers.interval import Interval
 from ._numbers.pairs import Pair
-from .kernels import RBF, Gram
+from .kernels import RBF, Gram, Polynomial
+from .monomials import FACTOR_COST, Monomials, count_monomials
 from .problem import Problem
 
 COLUMNS = 128  # of a matrix that are summed in one go. These sums are then added in pairs, which rounds less.
@@ -67,11 +68,11 @@ def tree_sum(leaf: Callable[[slice], Any], start: int, stop: int, step: int) -> 
 
 
 def combine(
-    X: Array, rows: Array, factors: Numbers, weights: list[Array], arithmetic: Arithmetic, origin: Any = None
+    X: Array, rows: Array, factors: Numbers, arithmetic: Arithmetic, origin: Any = None
 ) -> tuple[Interval, Array]:
-    """Σ factorᵢ·(xᵢ − origin) over some rows; and Σ weightᵢ·|xᵢ − origin| for |factors| and `weights`."""
+    """Σ factorᵢ·(xᵢ − origin) over some rows; and the sum of those terms' sizes."""
     bounds = arithmetic.bounds
-    sizes = np.array([abs(arithmetic.rough(factors)), *weights])
+    sizes = abs(arithmetic.rough(factors))
     spend(30 * arithmetic.cost * len(rows) * X.shape[1])
 
     def leaf(part: slice) -> Any:
@@ -80,11 +81,11 @@ def combine(
             Z = arithmetic.array(shifted(Z, origin))
         else:
             Z = arithmetic.array(Z) - bounds.array(origin)
-        return pairwise_sum(factors[part][:, None] * Z), bounds.dot(sizes[:, part], abs(arithmetic.rough(Z)))
+        return pairwise_sum(factors[part][:, None] * Z), bounds.dot(sizes[part], abs(arithmetic.rough(Z)))
 
-    total, sums = tree_sum(leaf, 0, len(rows), 1 + arithmetic.block // X.shape[1])
-    error = (roundings(len(rows)) + FACTORS) * arithmetic.unit * sums[0] + arithmetic.tiny
-    return Interval(total + 0 * arithmetic.unit, error, arithmetic), sums
+    total, size = tree_sum(leaf, 0, len(rows), 1 + arithmetic.block // X.shape[1])
+    error = (roundings(len(rows)) + FACTORS) * arithmetic.unit * size + arithmetic.tiny
+    return Interval(total + 0 * arithmetic.unit, error, arithmetic), size
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,40 +119,73 @@ class Model:
             alpha, b = EXACT.array(alpha), EXACT.number(b)
         return Model(problem, alpha, b, w)
 
-    def signed_alpha(self, arithmetic: Arithmetic) -> tuple[Numbers, Array]:
-        """αᵢyᵢ on the support, and its ulp."""
-        alpha, y = self.alpha[self.support], arithmetic.bounds.array(self.problem.y[self.support])
-        return arithmetic.array(alpha) * y, ulp(alpha, arithmetic)
+    def signed_alpha(self, arithmetic: Arithmetic) -> Numbers:
+        """αᵢyᵢ on the support."""
+        y = arithmetic.bounds.array(self.problem.y[self.support])
+        return arithmetic.array(self.alpha[self.support]) * y
 
-    def normal(self, arithmetic: Arithmetic) -> tuple[Interval, Array]:
-        """The linear kernel's w, as it was given or else Σαyx, and what stands for its ulp."""
+    def normal(self, arithmetic: Arithmetic) -> Interval:
+        """The linear kernel's w, as it was given or else Σαyx."""
         if self.w is not None:
-            return Interval.of(self.w, arithmetic), ulp(self.w, arithmetic)
-        signed, ulps = self.signed_alpha(arithmetic)
-        w, (_, allowance) = combine(self.problem.exact_X, self.support, signed, [ulps], arithmetic)
-        return w, allowance
+            return Interval.of(self.w, arithmetic)
+        return combine(self.problem.exact_X, self.support, self.signed_alpha(arithmetic), arithmetic)[0]
 
-    def products(self, Z: Array, arithmetic: Arithmetic, origin: Array | None = None) -> Estimate:
-        """w·φ(z) for rows Z from `Problem.rows` or `Problem.new_rows`. `origin` is `Problem.origin`."""
+    def ulps(self, arithmetic: Arithmetic) -> Array:
+        """The ulps of the numbers that multiply the data: of w, or with a kernel of the support's α."""
+        if self.w is not None:
+            return np.asarray(ulp(self.w, arithmetic))
+        ulps: Array = ulp(self.alpha[self.support], arithmetic)
+        if not self.problem.linear:
+            return ulps
+        return combine(self.problem.exact_X, self.support, ulps, arithmetic.bounds)[1]
+
+    def products(
+        self, Z: Array, arithmetic: Arithmetic, origin: Array | None = None, *, forgiving: bool = False
+    ) -> Estimate:
+        """w·φ(z) for rows Z from `Problem.rows` or `Problem.new_rows`. `origin` is `Problem.origin`.
+
+        The allowance is 0 unless it is `forgiving`.
+        """
         problem = self.problem
+        terms = Z.shape[1] if problem.linear else len(self.support)
+        ulps = self.ulps(arithmetic) if forgiving else arithmetic.bounds.zeros(terms)
         if problem.linear:
-            step = 1 + arithmetic.block // min(Z.shape[1], COLUMNS)
-            evaluate = partial(_linear, Z, origin, *self.normal(arithmetic), arithmetic)
+            step = 1 + arithmetic.block // min(terms, COLUMNS)
+            evaluate = partial(_linear, Z, origin, self.normal(arithmetic), ulps, arithmetic)
+        elif not forgiving and (monomials := self._monomials(len(Z), arithmetic)):
+            step = 1 + arithmetic.block // monomials.count
+            evaluate = partial(_by_monomials, Z, monomials, self._on_monomials(monomials, step))
         else:
-            signed, ulps = self.signed_alpha(arithmetic)
-            foresee(len(Z) * len(ulps) * problem.entry_cost(arithmetic))
+            foresee(len(Z) * terms * problem.entry_cost(arithmetic))
             step, gram = arithmetic.block // COLUMNS, problem.gram(Z, self.support, arithmetic)
-            evaluate = partial(
-                _expansion, gram, gram.rounding(), isinstance(problem.kernel, RBF), signed, ulps, arithmetic
-            )
+            is_positive, signed = isinstance(problem.kernel, RBF), self.signed_alpha(arithmetic)
+            evaluate = partial(_expansion, gram, gram.rounding(), is_positive, signed, ulps, arithmetic)
         blocks = [evaluate(slice(i, i + step)) for i in range(0, len(Z) or 1, step)]
         return blocks[0] if len(blocks) == 1 else Estimate(*map(np.concatenate, zip(*blocks, strict=True)))
 
-    def values(self, Z: Array, arithmetic: Arithmetic) -> Estimate:
+    def _monomials(self, m: int, arithmetic: Arithmetic) -> Monomials | None:
+        """The kernel's monomials, if they give m decision values with less work than K does."""
+        kernel, d, s = self.problem.kernel, self.problem.X.shape[1], len(self.support)
+        if not isinstance(kernel, Polynomial) or arithmetic is EXACT:  # sums of fractions are slow
+            return None
+        work = FACTOR_COST * kernel.degree * count_monomials(kernel, d) * (m + s)
+        return Monomials(kernel, d, arithmetic) if work < m * s else None
+
+    def _on_monomials(self, monomials: Monomials, step: int) -> Interval:
+        """The coordinates of w."""
+        signed = Interval.of(self.alpha[self.support], monomials.arithmetic)
+        signed = signed.signed(monomials.arithmetic.bounds.array(self.problem.y[self.support]))
+
+        def leaf(part: slice) -> Any:
+            return [(monomials.of(self.problem.exact_X[self.support[part]]) * signed[part, None]).sum()]
+
+        total: Interval = tree_sum(leaf, 0, len(self.support), step)[0]
+        return monomials.coefficients() * total
+
+    def values(self, Z: Array, arithmetic: Arithmetic) -> Interval:
         """f(z) = w·φ(z) + b."""
-        g, error, allowance = self.products(Z, arithmetic)
-        f = Interval(g, error, arithmetic) + Interval.of(self.b, arithmetic)
-        return Estimate(f.mid, f.radius, allowance + ulp(self.b, arithmetic))
+        g, error, _ = self.products(Z, arithmetic)
+        return Interval(g, error, arithmetic) + Interval.of(self.b, arithmetic)
 
     def decisions(self, Z: Array, tol: float = DECISION_TOL) -> Array:
         """Decision values as floats. Each row rises in precision until its value, and its sign, are sure."""
@@ -159,7 +193,7 @@ class Model:
         for arithmetic in ladder(self.problem.rational):
             with arithmetic.active(), Budget(math.inf):
                 found = self.values(Z if len(todo) == len(Z) else Z[todo], arithmetic)
-                value, error = to_floats(found.value), to_floats(found.error)
+                value, error = to_floats(found.mid), to_floats(found.radius)
                 f[todo] = value
                 sure = np.isfinite(value) & (error <= tol * np.maximum(1, abs(value)))
                 if arithmetic is FLOAT:  # a tiny value deserves digits of its own
@@ -189,6 +223,11 @@ def _linear(
 
     g, error, allowance = tree_sum(leaf, 0, len(ulps), COLUMNS)
     return Estimate(g, error + arithmetic.tiny, allowance)
+
+
+def _by_monomials(Z: Array, monomials: Monomials, w: Interval, rows: slice) -> Estimate:
+    g = (monomials.of(Z[rows]) * w).T.sum()
+    return Estimate(g.mid, g.radius, 0 * g.radius)
 
 
 def _expansion(

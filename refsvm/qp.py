@@ -140,7 +140,7 @@ class QP:
     @cached_property
     def _held_objective(self) -> float:
         model = Model(self.problem, to_floats(self.held), 0)
-        signed = model.signed_alpha(FLOAT)[0]
+        signed = model.signed_alpha(FLOAT)
         w_squared = signed @ model.products(self.problem.rows(model.support), FLOAT).value
         if self.problem.intercept == "penalized":
             w_squared += signed.sum() ** 2
@@ -224,8 +224,8 @@ class LinearQP(QP):
         self.widths = arithmetic.bounds.array(np.maximum(X.max(axis=0), -X.min(axis=0)))
         if self.held is not None:
             model = Model(problem, self.held, 0)
-            signed = model.signed_alpha(arithmetic)[0]
-            w = combine(problem.exact_X, model.support, signed, [], arithmetic, problem.origin)[0].mid
+            signed = model.signed_alpha(arithmetic)
+            w = combine(problem.exact_X, model.support, signed, arithmetic, problem.origin)[0].mid
             self.held_w = np.hstack([w, self.held_sum]) if penalized else w
 
     def kernel(self, rows: Array, columns: Array) -> Numbers:

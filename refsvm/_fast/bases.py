@@ -1,4 +1,4 @@
-"""Choose coordinates and rows on which float64 sees a badly scaled linear problem well."""
+"""Choose coordinates and rows on which float64 sees a badly scaled problem well."""
 
 from __future__ import annotations
 
@@ -6,12 +6,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._numbers.arithmetic import Array
+from .._numbers.arithmetic import FLOAT, Array
 from .._numbers.pairs import Pair
+from ..kernels import Polynomial
+from ..monomials import Monomials, count_monomials
 from ..problem import far_columns
-from ..qp import LinearQP
+from ..qp import KernelQP, LinearQP
 
 DEPENDENT = 1e-12  # of a squared length. A row with less than this outside the others' span adds only noise.
+STIFF = 1e7  # the mean C·K(x, x), past which the rounding of K leads block pivots astray
+MAX_ENTRIES = 2**25  # of the monomials
+MAX_WORK = 2e10  # multiplications in one interior-point step on them
 
 
 def coordinates(qp: LinearQP) -> Array:
@@ -24,6 +29,35 @@ def coordinates(qp: LinearQP) -> Array:
     if not qp.balanced and far_columns(X[:, : qp.problem.X.shape[1]], 100).any():
         return _orthogonalised(X)
     return X
+
+
+def polynomial_features(qp: KernelQP) -> Array | None:
+    """Rows whose inner products are K, if the guess is better made on them than on K.
+
+    It is if a step on them, n·count², costs less than K. And K squares their condition number, so on raw
+    data float64 can work with them long after it has lost K.
+    """
+    problem, kernel, n = qp.problem, qp.problem.kernel, qp.n
+    if not isinstance(kernel, Polynomial):
+        return None
+    X = FLOAT.array(problem.rows(qp.rows))
+    X = X[:, X.any(axis=0)]
+    count = count_monomials(kernel, X.shape[1])
+    is_stiff = not problem.hard and (qp.costs * problem.diagonal[qp.members]).mean() > STIFF
+    is_affordable = 0 < n * count <= MAX_ENTRIES and n * count * min(n, count) <= MAX_WORK
+    if not (is_affordable and (count**2 <= n or is_stiff)):
+        return None
+    features = Monomials(kernel, X.shape[1], FLOAT).features(X)
+    if problem.intercept == "penalized":
+        features = np.column_stack([features, np.ones(n)])
+    return features if features.shape[1] <= n else _in_their_span(features)
+
+
+def _in_their_span(features: Array) -> Array:
+    """With the large rows and columns first, QR keeps the small ones' digits."""
+    rows, columns = (np.argsort(-abs(features).max(axis=axis)) for axis in (1, 0))
+    R = np.asarray(np.linalg.qr(features[np.ix_(rows, columns)].T, mode="r"))
+    return np.asarray(R.T[np.argsort(rows)])
 
 
 def _orthogonalised(X: Array) -> Array:

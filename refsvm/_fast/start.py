@@ -11,14 +11,12 @@ import numpy as np
 from .._numbers.arithmetic import FLOAT, Arithmetic, Array, Numbers, ladder, to_floats
 from .._numbers.budget import foresee
 from ..intercept import rebalanced
-from ..kernels import Polynomial
 from ..problem import Problem
 from ..qp import QP, KernelQP, LinearQP
 from . import system
-from .bases import coordinates
+from .bases import coordinates, polynomial_features
 from .blocks import block_pivots
 from .interior import interior_point, zoomed
-from .monomials import monomials
 from .newton import newton_steps, ridge_steps
 
 if TYPE_CHECKING:
@@ -29,7 +27,6 @@ if TYPE_CHECKING:
 FEW_ROWS = 64  # up to this many, single pivots are the quickest way, and copies are not worth merging
 NEIGHBOURS = 8  # rows of each class and bound, nearest the margin, that are let loose with the doubtful ones
 PATIENCE = 20  # pivots, beyond those that fill the free set, after which the linear kernel guesses again
-STIFF = 1e7  # the mean C·K(x, x), past which the rounding of K leads block pivots astray
 ZOOMS = 4  # in one arithmetic. Each resolves about eight more digits of the margins.
 
 
@@ -51,8 +48,7 @@ def starts(search: Search, arithmetic: Arithmetic, trace: Trace | None) -> Itera
         if last is None:
             qp = _program(problem, arithmetic, problem.active)
             start = _feasible(qp, *guess(qp, trace))
-            # A polynomial's long rows would magnify that aim beyond what the proof allows.
-            if problem.bounded and len(start.free) and not isinstance(problem.kernel, Polynomial):
+            if problem.bounded and len(start.free):
                 _aim_clear_of_rounding(start)
         else:
             start = _resumed(last, arithmetic, problem.active[loose], zoom)
@@ -79,17 +75,15 @@ def guess(qp: LinearQP | KernelQP, trace: Trace | None) -> tuple[Array, Array, A
         if isinstance(qp, LinearQP):
             X = coordinates(qp)
             found = (ridge_steps(qp, X) if qp.problem.squared else None) or interior_point(qp, X, trace)
-        elif _is_stiff(qp) and (features := monomials(qp)) is not None:
-            found = interior_point(qp, features, trace)
+        elif (features := polynomial_features(qp)) is not None:
+            if found := interior_point(qp, features, trace):
+                alpha, free, _ = found
+                return alpha, free, qp.y * (features @ ((qp.y * alpha) @ features)) + qp.ridge * alpha
         else:
             found = block_pivots(qp, trace)
     elif qp.n > FEW_ROWS and qp.problem.squared:
         found = newton_steps(qp, np.ones(qp.n, bool))
     return found or (qp.arithmetic.zeros(qp.n), np.arange(0), None)
-
-
-def _is_stiff(qp: QP) -> bool:
-    return not qp.problem.hard and bool((qp.costs * qp.problem.diagonal[qp.members]).mean() > STIFF)
 
 
 def _resumed(last: Attempt, arithmetic: Arithmetic, rows: Array, zoom: bool) -> Start:
@@ -122,7 +116,10 @@ def _resumed(last: Attempt, arithmetic: Arithmetic, rows: Array, zoom: bool) -> 
 def _aim_clear_of_rounding(start: Start) -> None:
     """Aim a hair outside the margin if C is so far above α that rounding inside it would swamp the gap."""
     qp, alpha, w, free, _ = start
-    error = 16 * qp.noise(w, alpha, 0.0)[free].max()  # about the checker's bound on it
+    noise = qp.noise(w, alpha, 0.0)[free]
+    error = 16 * noise.max()  # about the checker's bound on it in float64
+    if error > system.CLEARANCE:  # the checker will add digits, and see the rounding as it is
+        error = noise.min() / 16
     if error * qp.C[free].sum() > 10 * system.CLEARANCE * alpha.sum():
         qp.target = 1 + min(error, system.CLEARANCE)
 

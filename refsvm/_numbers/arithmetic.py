@@ -116,12 +116,12 @@ class Arithmetic:
         return np.zeros(shape)
 
     def sum(self, terms: Numbers) -> tuple[Number, Number]:
-        """The sum of a vector, and a bound on its error. In float64, terms that cancel round only once."""
-        if self is FLOAT and (len(terms) < 100 or terms.min() < 0):
+        """The sum along the first axis, and a bound on its error. Floats that cancel round only once."""
+        if self is FLOAT and terms.ndim == 1 and (len(terms) < 100 or terms.min() < 0):
             with suppress(OverflowError, ValueError):
                 total = np.float64(math.fsum((terms if len(terms) < 100 else terms[terms != 0]).tolist()))
                 return total, self.unit * abs(total)
-        size = abs(self.rough(terms)).sum()
+        size = abs(self.rough(terms)).sum(axis=0)
         return pairwise_sum(terms) + 0 * self.unit, roundings(len(terms)) * self.unit * size
 
     def dot(self, A: Numbers, B: Numbers) -> Numbers:

@@ -47,9 +47,9 @@ class Interval:
             arithmetic.bounds.array(radius)[()] + lost * (radius != 0)
         )
 
-    def repeated(self, count: int) -> Interval:
+    def repeated(self, shape: Any) -> Interval:
         """An array of copies of a single number."""
-        mid, radius = self.arithmetic.zeros(count), self.arithmetic.bounds.zeros(count)
+        mid, radius = self.arithmetic.zeros(shape), self.arithmetic.bounds.zeros(shape)
         mid[:], radius[:] = self.mid, self.radius
         return Interval(mid, radius, self.arithmetic)
 
@@ -142,13 +142,18 @@ class Interval:
         return Interval(np.maximum(self.mid, zero), radius, self.arithmetic)
 
     def sum(self) -> Interval:
+        """Along the first axis."""
         total, error = self.arithmetic.sum(self.mid)
-        return Interval(total, self.radius.sum() + error, self.arithmetic)
+        return Interval(total, self.radius.sum(axis=0) + error, self.arithmetic)
 
     def min(self) -> Interval:
         least = self.mid.min()
         may_be_least = ~(self.lower > self.upper.min())
         return Interval(least, self.radius[may_be_least].max(), self.arithmetic)
+
+    @property
+    def T(self) -> Interval:
+        return Interval(self.mid.T, self.radius.T, self.arithmetic)
 
     def __getitem__(self, index: Any) -> Interval:
         return Interval(self.mid[index], self.radius[index], self.arithmetic)

@@ -74,8 +74,8 @@ class Allowance:
     def _w_and(self, ulps: Array, origin: Array | None = None) -> Interval:
         """The ulp of w, plus Σ ulpⱼ·|xⱼ − origin| over the support vectors."""
         model = self.measured.model
-        _, (size,) = combine(self.problem.exact_X, model.support, ulps, [], self.bounds, origin)
-        return self._interval(model.normal(self.bounds)[1] + size).widened(self.bounds.tiny)
+        _, size = combine(self.problem.exact_X, model.support, ulps, self.bounds, origin)
+        return self._interval(model.ulps(self.bounds) + size).widened(self.bounds.tiny)
 
     def _interval(self, total: Number) -> Interval:
         """A sum of positive terms, with its rounding."""

@@ -21,10 +21,13 @@ NEGLIGIBLE = 1000  # roundings. A change of α as small as this is bounded, and 
 
 
 class Measured:
-    """One answer in one arithmetic. Arrays run over the rows of positive weight. kkt.py lists the fields."""
+    """One answer in one arithmetic. Arrays run over the rows of positive weight. kkt.py lists the fields.
 
-    def __init__(self, model: Model, arithmetic: Arithmetic, tol: float) -> None:
-        self.model, self.arithmetic = model, arithmetic
+    A solver's own answer is measured `strict`ly: its gap gets no allowance, so its margins need none.
+    """
+
+    def __init__(self, model: Model, arithmetic: Arithmetic, tol: float, strict: bool = False) -> None:
+        self.model, self.arithmetic, self.strict = model, arithmetic, strict
         self.problem = problem = model.problem
         self.last = arithmetic is ladder(problem.rational)[-1]
         self.bounds = bounds = FLOAT if not self.last and self._fits_float64() else arithmetic.bounds
@@ -101,7 +104,8 @@ class Measured:
         origin = None if model.w is None else problem.origin
         b = given_b if origin is None else moved_intercept(given_b, model.w, origin)
         with arithmetic.active():
-            value, error, allowance = model.products(problem.rows(active), arithmetic, origin)
+            Z = problem.rows(active)
+            value, error, allowance = model.products(Z, arithmetic, origin, forgiving=not self.strict)
             y = arithmetic.bounds.array(problem.y[active])
             g = Interval(value, error, arithmetic)
             surplus = excess = (g + Interval.of(b, arithmetic)).signed(y) - 1
@@ -137,19 +141,19 @@ class Measured:
                 from_margins = self.alpha @ (self.surplus + 1) - self.b * self.imbalance
                 self.w_squared = min(self.w_squared, from_margins, key=lambda square: square.radius)
         else:
-            w = model.normal(arithmetic)[0]
+            w = model.normal(arithmetic)
             self.w_squared = w.to(bounds) @ w.to(bounds)
         if problem.intercept == "penalized":  # b is then one more coordinate of w, for a feature of 1
             self.w_squared = self.w_squared + self.b * self.b
         if problem.origin is not None:  # Σαyx = Σαy(x − origin) + Σαy·origin
             self.drift = shift = self.imbalance * Interval.of(problem.origin, bounds)
         if model.w is not None:
-            signed = model.signed_alpha(arithmetic)[0]
-            total, (size,) = combine(problem.exact_X, model.support, signed, [], arithmetic, problem.origin)
+            signed = model.signed_alpha(arithmetic)
+            total, size = combine(problem.exact_X, model.support, signed, arithmetic, problem.origin)
             self.drift = self.w_error = (w - total).to(bounds)
             if problem.origin is not None:
                 self.w_error = self.drift - shift
-                _, (size,) = combine(problem.exact_X, model.support, bounds.array(signed), [], bounds)
+                _, size = combine(problem.exact_X, model.support, bounds.array(signed), bounds)
             size = bounds.array(size)
             self.w_terms = Interval(size, self.rounding(bounds) * size + bounds.tiny, bounds)
 
@@ -181,13 +185,13 @@ class Measured:
             alpha = bounds.zeros(len(problem.y))
             alpha[problem.active] = change
             model = Model(problem, alpha, 0)
-            signed = model.signed_alpha(bounds)[0]
+            signed = model.signed_alpha(bounds)
             if not problem.linear:
                 value, error, _ = model.products(problem.rows(model.support), bounds)
                 square = Interval.of(signed, bounds) @ Interval(value, error, bounds)
                 length = abs(signed).sum() * bounds.number(problem.reach)
                 return square.widened(unsure * (2 * length + unsure)).positive()
-            total = combine(problem.exact_X, model.support, signed, [], bounds, problem.origin)[0]
+            total = combine(problem.exact_X, model.support, signed, bounds, problem.origin)[0]
             apart = total if apart is None else total + apart
         if apart is None:
             return Interval.of(0.0, bounds).widened(unsure * unsure + bounds.tiny)

@@ -31,9 +31,9 @@ class Proof(NamedTuple):
 
 def prove(model: Model, half_width: Number, arithmetic: Arithmetic) -> Proof:
     """Check an answer whose α is in its box, and which claims that b ± half_width is optimal."""
-    problem, answer = model.problem, Measured(model, arithmetic, TOL)
+    problem, answer = model.problem, Measured(model, arithmetic, TOL, strict=True)
     conditions = Conditions(answer)
-    report = verdict(conditions, TOL, strict=True)
+    report = verdict(conditions, TOL)
 
     w_size = math.hypot(*to_floats(model.w).tolist()) if problem.linear else 0.0
     # An error in w moves b by as much again times the distance from 0 to the data.

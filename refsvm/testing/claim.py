@@ -90,10 +90,8 @@ class Claim:
         negligible = max(self.tol * self.size * self.size / 1000, rounding * rounding)
         for arithmetic in ladder(problem.rational):
             with arithmetic.active(), budget_for(problem.X.size):
-                signed, h = (
-                    delta.signed_alpha(arithmetic)[0],
-                    delta.products(problem.rows(delta.support), arithmetic),
-                )
+                signed = delta.signed_alpha(arithmetic)
+                h = delta.products(problem.rows(delta.support), arithmetic)
                 square = to_float((signed * h.value).sum())
                 if to_float(abs(arithmetic.rough(signed)) @ h.error) <= max(square / 1e6, negligible):
                     return float(np.maximum(math.sqrt(abs(square)) - rounding, 0))

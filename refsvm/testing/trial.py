@@ -88,13 +88,12 @@ class Trial:
             return True
         alpha = self.parts["alpha"].astype(float)
         b = float(alpha @ problem.y) if problem.intercept == "penalized" else 0.0
-        f, error, allowance = Model(problem, self.parts["alpha"], b).values(
-            problem.rows(np.arange(len(alpha))), FLOAT
-        )
-        surplus = problem.y * f - 1
+        model, Z = Model(problem, self.parts["alpha"], b), problem.rows(np.arange(len(alpha)))
+        g, error, allowance = model.products(Z, FLOAT, forgiving=True)
+        surplus = problem.y * (g + b) - 1
         if problem.intercept == "free":
             surplus += problem.y * best_shift(problem, surplus, b)
-        give = 2 * (error + allowance).max()
+        give = 2 * (error + allowance + np.spacing(abs(b))).max()
         surplus -= surplus.clip(-give, give)
         if problem.hard:
             return bool(surplus[problem.active].min() >= -PLAUSIBLE)

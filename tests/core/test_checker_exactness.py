@@ -351,7 +351,7 @@ def test_rounding_errors_of_rbf_are_enclosed_far_from_the_support_vectors():
     Z = np.linspace(5, 7.9, 40)[:, None]
     f = Model(problem, np.array([1.0, 0]), 0.0).values(Z, FLOAT)
     with decimal.localcontext(decimal.Context(60)):
-        assert_within(f.value, f.error, fractions([(-z * z).exp() for z in decimals(Z[:, 0])]))
+        assert_within(f.mid, f.radius, fractions([(-z * z).exp() for z in decimals(Z[:, 0])]))
 
 
 @given(problems(max_rows=12), st.sampled_from(["float64", "float32"]), st.booleans())

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from refsvm import RBF, NotConverged, NotSeparable, Polynomial, Problem, check_kkt, search, solve_dual
-from refsvm._fast.monomials import monomials
+from refsvm._fast.bases import polynomial_features
 from refsvm._numbers import lifting
 from refsvm._numbers.arithmetic import EXACT, FLOAT, Decimals, Singular
 from refsvm.qp import KernelQP
@@ -23,8 +23,8 @@ Y = np.log(RAW[:, 0]) + rng.normal(size=300) > 0
 )
 @pytest.mark.parametrize("intercept", ["free", "penalized"])
 def test_the_monomials_inner_products_are_the_kernel(kernel, intercept):
-    problem = Problem(np.log(RAW + 1) / 5, Y, kernel=kernel, intercept=intercept)
-    features = monomials(KernelQP(problem, FLOAT, problem.active))
+    problem = Problem(np.log(RAW + 1) / 5, Y, 1e9, kernel=kernel, intercept=intercept)
+    features = polynomial_features(KernelQP(problem, FLOAT, problem.active))
     assert features @ features.T == pytest.approx(kernel(problem.X, problem.X) + (intercept == "penalized"))
 
 

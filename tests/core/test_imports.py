@@ -21,7 +21,7 @@ DUAL = {
     "_fast.interior",
     "_fast.system",
     "_fast.newton",
-    "_fast.monomials",
+    "_fast.bases",
 }
 THIRD_PARTY = {
     "interop.scikit": {"sklearn"},
