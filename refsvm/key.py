@@ -56,7 +56,7 @@ def exact_answer(model: Model, half_width: Fraction, objective: Fraction) -> Exa
     """`model` is the optimum, in fractions."""
     problem = model.problem
     with EXACT.active(), Budget(math.inf):  # the checker has just done as much
-        margins = EXACT.array(problem.y) * model.values(problem.rows(np.arange(len(problem.y))), EXACT).mid
+        margins = EXACT.array(problem.y) * model.values(problem.points, EXACT).mid
         slack = EXACT.array(hinge_loss(margins))
     w, ends = None if model.w is None else tuple(model.w), (model.b - half_width, model.b + half_width)
     return ExactAnswer(tuple(model.alpha), w, model.b, objective, tuple(margins), tuple(slack), ends)
@@ -69,18 +69,23 @@ def are_independent(problem: Problem, rows: Array) -> bool:
         return True
     if isinstance(problem.kernel, RBF):  # distinct rows always are
         return bool((first_copies(Z, np.ones(m)) == np.arange(m)).all())
-    if problem.linear and m > Z.shape[1] + 1:
+    if m > problem.dimension + 1:
         return False
     if problem.linear:
         Z = FLOAT.array(Z if problem.intercept == "none" else shifted(Z, Z[0]))
         Z = Z / np.where(Z.any(axis=0), abs(Z).max(axis=0), 1)  # units do not matter
         G = Z @ Z.T
     else:
-        G = problem.gram(Z, rows, FLOAT).block(slice(None), slice(None))
+        G = problem.gram(Z, rows, FLOAT).whole()
     if problem.intercept != "none":
         G = G + (G.diagonal().max() or 1)
     lengths = np.sqrt(abs(G.diagonal()))
-    return bool(lengths.all() and np.linalg.eigvalsh(G / lengths / lengths[:, None])[0] > INDEPENDENT)
+    try:
+        return math.isfinite(
+            np.linalg.cholesky(G / lengths / lengths[:, None] - INDEPENDENT * np.eye(m))[-1, -1]
+        )
+    except np.linalg.LinAlgError:
+        return False
 
 
 def table_of_rows(y: Array, alpha: Sequence[Any], margins: Sequence[Any], roles: Sequence[str]) -> Table:

@@ -24,10 +24,10 @@ from ._numbers.arithmetic import (
 )
 from ._numbers.budget import Budget, foresee, spend
 from ._numbers.given import shifted
+from ._numbers.gram import Gram
 from ._numbers.interval import Interval
 from ._numbers.pairs import Pair
-from .kernels import RBF, Gram, Polynomial
-from .monomials import FACTOR_COST, Monomials, count_monomials
+from .kernels import RBF
 from .problem import Problem
 
 COLUMNS = 128  # of a matrix that are summed in one go. These sums are then added in pairs, which rounds less.
@@ -152,9 +152,9 @@ class Model:
         if problem.linear:
             step = 1 + arithmetic.block // min(terms, COLUMNS)
             evaluate = partial(_linear, Z, origin, self.normal(arithmetic), ulps, arithmetic)
-        elif not forgiving and (monomials := self._monomials(len(Z), arithmetic)):
-            step = 1 + arithmetic.block // monomials.count
-            evaluate = partial(_by_monomials, Z, monomials, self._on_monomials(monomials, step))
+        elif not forgiving and (monomials := problem.monomials(len(Z), terms, arithmetic)):
+            g = monomials.expand(problem.exact_X[self.support], self.signed_alpha(arithmetic), Z)
+            return Estimate(g.mid, g.radius, 0 * g.radius)
         else:
             foresee(len(Z) * terms * problem.entry_cost(arithmetic))
             step, gram = arithmetic.block // COLUMNS, problem.gram(Z, self.support, arithmetic)
@@ -162,25 +162,6 @@ class Model:
             evaluate = partial(_expansion, gram, gram.rounding(), is_positive, signed, ulps, arithmetic)
         blocks = [evaluate(slice(i, i + step)) for i in range(0, len(Z) or 1, step)]
         return blocks[0] if len(blocks) == 1 else Estimate(*map(np.concatenate, zip(*blocks, strict=True)))
-
-    def _monomials(self, m: int, arithmetic: Arithmetic) -> Monomials | None:
-        """The kernel's monomials, if they give m decision values with less work than K does."""
-        kernel, d, s = self.problem.kernel, self.problem.X.shape[1], len(self.support)
-        if not isinstance(kernel, Polynomial) or arithmetic is EXACT:  # sums of fractions are slow
-            return None
-        work = FACTOR_COST * kernel.degree * count_monomials(kernel, d) * (m + s)
-        return Monomials(kernel, d, arithmetic) if work < m * s else None
-
-    def _on_monomials(self, monomials: Monomials, step: int) -> Interval:
-        """The coordinates of w."""
-        signed = Interval.of(self.alpha[self.support], monomials.arithmetic)
-        signed = signed.signed(monomials.arithmetic.bounds.array(self.problem.y[self.support]))
-
-        def leaf(part: slice) -> Any:
-            return [(monomials.of(self.problem.exact_X[self.support[part]]) * signed[part, None]).sum()]
-
-        total: Interval = tree_sum(leaf, 0, len(self.support), step)[0]
-        return monomials.coefficients() * total
 
     def values(self, Z: Array, arithmetic: Arithmetic) -> Interval:
         """f(z) = w·φ(z) + b."""
@@ -223,11 +204,6 @@ def _linear(
 
     g, error, allowance = tree_sum(leaf, 0, len(ulps), COLUMNS)
     return Estimate(g, error + arithmetic.tiny, allowance)
-
-
-def _by_monomials(Z: Array, monomials: Monomials, w: Interval, rows: slice) -> Estimate:
-    g = (monomials.of(Z[rows]) * w).T.sum()
-    return Estimate(g.mid, g.radius, 0 * g.radius)
 
 
 def _expansion(

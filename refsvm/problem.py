@@ -15,19 +15,12 @@ import numpy as np
 from . import inputs
 from ._numbers.arithmetic import EXACT, FLOAT, Arithmetic, Array, to_floats
 from ._numbers.budget import Budget
+from ._numbers.digits import valid_gram
 from ._numbers.given import as_typed, exact_array, exactly, remembered, shifted
+from ._numbers.gram import Gram, StoredGram, squared_norms
 from ._numbers.interval import Interval
-from .kernels import (
-    RBF,
-    Formula,
-    Gram,
-    Linear,
-    Polynomial,
-    Precomputed,
-    squared_norms,
-    stored_gram,
-    valid_gram,
-)
+from ._numbers.monomials import FACTOR_COST, Monomials
+from .kernels import RBF, Formula, Linear, Polynomial, Precomputed
 
 MAX_KERNEL_ROWS = 100_000  # polynomial and RBF kernels take time in n²
 MAX_GRAM_ROWS = 10_000  # precomputed and callable kernels take memory in n²: 800 MB here
@@ -200,7 +193,22 @@ class Problem:
         """K between Z and some training rows. Z comes from `rows` or from `new_rows`."""
         if isinstance(self.kernel, Formula):
             return self.kernel.gram(Z, self.exact_X[columns], arithmetic)
-        return stored_gram(Z, columns, arithmetic)
+        return StoredGram(Z, columns, arithmetic)
+
+    @property
+    def dimension(self) -> float:
+        """How many coordinates φ(x) has, if that is known to be finite."""
+        d: int = self.X.shape[1]
+        if isinstance(self.kernel, Polynomial):
+            return self.kernel.dimension(d)
+        return d if self.linear else math.inf
+
+    def monomials(self, m: int, n: int, arithmetic: Arithmetic) -> Monomials | None:
+        """The kernel's monomials, if they multiply by an m × n block of K quicker than its entries do."""
+        if not isinstance(self.kernel, Polynomial) or arithmetic is EXACT:  # sums of fractions are slow
+            return None
+        work = FACTOR_COST * self.kernel.degree * self.dimension * (m + n)
+        return Monomials(self.kernel, self.X.shape[1], arithmetic) if work < m * n else None
 
     def entry_cost(self, arithmetic: Arithmetic) -> float:
         """The least work that one entry of K takes, for the budget."""
@@ -210,10 +218,11 @@ class Problem:
 
     def rows(self, index: Array) -> Array:
         """Some training rows, in ascending order and in the form that `gram` takes."""
-        return self._points if len(index) == len(self.y) else self._points[index]
+        return self.points if len(index) == len(self.y) else self.points[index]
 
     @cached_property
-    def _points(self) -> Array:
+    def points(self) -> Array:
+        """All the training rows, in that form."""
         if isinstance(self.kernel, Precomputed) and self.exact_X.dtype == object:
             with Budget(math.inf):
                 K = EXACT.array(self.exact_X)

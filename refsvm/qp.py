@@ -19,8 +19,8 @@ from ._fast.kernel_rows import KernelRows
 from ._numbers.arithmetic import EXACT, FLOAT, PAIRS, Arithmetic, Array, Number, Numbers, to_float, to_floats
 from ._numbers.budget import spend
 from ._numbers.given import exactly, shifted
+from ._numbers.gram import squared_norms
 from .formulas import dual_objective
-from .kernels import squared_norms
 from .model import Model, combine
 from .problem import MAX_GRAM_ROWS, Problem, first_copies
 
@@ -281,7 +281,11 @@ class KernelQP(QP):
 
     def expand(self, rows: Array, signed: Numbers) -> Numbers:
         """Σ signedᵢ·Kᵢ over some rows."""
-        products = self.K.weighted_sum(rows, signed)
+        if monomials := self.problem.monomials(len(rows), self.n, self.arithmetic):
+            Z = self.problem.rows(self.rows)
+            products = monomials.expand(Z[rows], signed, Z).mid
+        else:
+            products = self.K.weighted_sum(rows, signed)
         return products + signed.sum() if self.offset else products
 
     def combination(self, rows: Array, alpha: Numbers) -> Numbers:

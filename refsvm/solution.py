@@ -90,7 +90,7 @@ class Solution:
     def margins(self) -> Array:
         """yᵢf(xᵢ) for each training row."""
         problem = self.problem
-        return np.asarray(problem.y * self.found.decisions(problem.rows(np.arange(len(problem.y)))))
+        return np.asarray(problem.y * self.found.decisions(problem.points))
 
     @property
     def slack(self) -> Array:

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from .._numbers.arithmetic import FLOAT, Array
+from .._numbers.monomials import Monomials
 from .._numbers.pairs import Pair
 from ..kernels import Polynomial
-from ..monomials import Monomials, count_monomials
 from ..problem import far_columns
 from ..qp import KernelQP, LinearQP
 
 DEPENDENT = 1e-12  # of a squared length. A row with less than this outside the others' span adds only noise.
-STIFF = 1e7  # the mean C·K(x, x), past which the rounding of K leads block pivots astray
 MAX_ENTRIES = 2**25  # of the monomials
 MAX_WORK = 2e10  # multiplications in one interior-point step on them
 
@@ -31,26 +31,27 @@ def coordinates(qp: LinearQP) -> Array:
     return X
 
 
-def polynomial_features(qp: KernelQP) -> Array | None:
-    """Rows whose inner products are K, if the guess is better made on them than on K.
-
-    It is if a step on them, n·count², costs less than K. And K squares their condition number, so on raw
-    data float64 can work with them long after it has lost K.
-    """
-    problem, kernel, n = qp.problem, qp.problem.kernel, qp.n
-    if not isinstance(kernel, Polynomial):
-        return None
-    X = FLOAT.array(problem.rows(qp.rows))
-    X = X[:, X.any(axis=0)]
-    count = count_monomials(kernel, X.shape[1])
-    is_stiff = not problem.hard and (qp.costs * problem.diagonal[qp.members]).mean() > STIFF
-    is_affordable = 0 < n * count <= MAX_ENTRIES and n * count * min(n, count) <= MAX_WORK
-    if not (is_affordable and (count**2 <= n or is_stiff)):
-        return None
-    features = Monomials(kernel, X.shape[1], FLOAT).features(X)
+def polynomial_features(qp: KernelQP) -> Array:
+    """Rows whose inner products are K, in no more columns than rows."""
+    problem, X = qp.problem, _used_columns(qp)
+    features = Monomials(problem.kernel, X.shape[1], FLOAT).features(X)
     if problem.intercept == "penalized":
-        features = np.column_stack([features, np.ones(n)])
-    return features if features.shape[1] <= n else _in_their_span(features)
+        features = np.column_stack([features, np.ones(qp.n)])
+    return features if features.shape[1] <= qp.n else _in_their_span(features)
+
+
+def work_on_monomials(qp: KernelQP) -> float:
+    """The multiplications in an interior-point step on them. It is infinite if that is out of reach."""
+    if not isinstance(qp.problem.kernel, Polynomial):
+        return math.inf
+    count = qp.problem.kernel.dimension(_used_columns(qp).shape[1])
+    work = qp.n * count * min(qp.n, count)
+    return work if 0 < qp.n * count <= MAX_ENTRIES and work <= MAX_WORK else math.inf
+
+
+def _used_columns(qp: KernelQP) -> Array:
+    X = FLOAT.array(qp.problem.rows(qp.rows))
+    return np.asarray(X[:, X.any(axis=0)])
 
 
 def _in_their_span(features: Array) -> Array:

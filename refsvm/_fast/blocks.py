@@ -2,11 +2,13 @@
 
 Each round takes the free rows and a batch of violators, and solves for the step that puts them all
 on the margin. A proximal term ½μ‖step‖² keeps that system regular and the step short. μ shrinks
-while rounds come easily, and grows when one is hard or fails to lower the objective.
+while rounds come easily, and fast once few rows are left to enter. It grows when a round is hard, or
+fails to lower the objective.
 """
 
 from __future__ import annotations
 
+import math
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -22,20 +24,27 @@ if TYPE_CHECKING:
     from ..trace import Trace
 
 MAX_FAILURES = 12  # rounds in a row. μ has then grown 10⁷-fold, so rounding is the likely cause.
-RUNAWAY = 1e-4  # noise in the margins at which a hard margin's α is running off, as if the classes overlap
-NEAR = 1e-3  # how near the margin the free rows must be for the pivots to finish in one solve
+LOST = 1e-4  # noise in the margins at which K has too few digits, or a hard margin's α is running off
+NEAR = 1e-6  # how near the margin the free rows must be. Nearly equal ones would else leave by single pivots.
 ROUGH = 0.15  # the share of its residual that a round may leave, since the next will change the rows
 EASY = 3  # guesses at the pinned rows. A round that needs twice as many is hard.
 
 
-def block_pivots(qp: KernelQP, trace: Trace | None) -> tuple[Array, Array, Array] | None:
-    """α, the free rows and w; or None. It works on the signed αᵢyᵢ, which lies between lo and hi."""
+def block_pivots(
+    qp: KernelQP, trace: Trace | None, limit: float = math.inf
+) -> tuple[Array, Array, Array] | None:
+    """α, the free rows and w. It works on the signed αᵢyᵢ, which lies between lo and hi.
+
+    With a hard margin, or a `limit` on the work, it gives None in place of a guess that has not converged.
+    """
+    may_give_up = qp.problem.hard or limit < math.inf
     n, lo, hi = qp.n, np.where(qp.y > 0, 0, -qp.C), np.where(qp.y > 0, qp.C, 0)
     signed, w, b = np.zeros(n), np.zeros(n), 0.0  # w·φ(xᵢ) stands for w
+    diagonal = qp.roots**2 + qp.ridge
     scale = np.median(qp.roots) ** 2 or 1.0
     mu = max(1.5 / qp.problem.costs[qp.rows].mean(), 1e-5 * scale)
     random, failures, converged = np.random.default_rng(0), 0, False
-    with Budget(10 * BUDGET):
+    with Budget(min(limit, 10 * BUDGET)):
         for _ in range(300 + n // 20):
             rises, falls = signed < hi, signed > lo
             (free,) = (rises & falls).nonzero()
@@ -44,12 +53,18 @@ def block_pivots(qp: KernelQP, trace: Trace | None) -> tuple[Array, Array, Array
                 b = r[free].mean() if len(free) else (r[rises].max() + r[falls].min()) / 2
                 r -= b
             noise = 2e-15 * (qp.term_sizes(w, abs(signed)) + 5)
-            if failures > MAX_FAILURES or (qp.problem.hard and noise.min() > RUNAWAY):
+            if failures > MAX_FAILURES or (may_give_up and noise.min() > LOST):
                 break
             batch = max(60, n // 200, len(free) // 5)
             sides = (r > noise) & ~falls, (r < -noise) & ~rises
             violators = np.concatenate([_worst(side, r, batch, random) for side in sides])
-            if converged := not len(violators) and abs(r[free]).max(initial=0) <= NEAR:
+            # The pivots drop one row at a time, so leave them no row that is about to reach a bound.
+            room = np.minimum(signed[free] - lo[free], hi[free] - signed[free]) * diagonal[free]
+            enough = np.maximum(np.minimum(room / 10, NEAR), noise[free] / 10)
+            if converged := not len(violators) and (abs(r[free]) <= enough).all():
+                tied, free = free[room <= noise[free]], free[room > noise[free]]
+                bound = np.where(signed - lo < hi - signed, lo, hi)[tied]
+                w, signed[tied] = w + qp.expand(tied, bound - signed[tied]), bound
                 break
             rows = np.concatenate([free, violators])
             down, up = lo[rows] - signed[rows], hi[rows] - signed[rows]
@@ -62,12 +77,12 @@ def block_pivots(qp: KernelQP, trace: Trace | None) -> tuple[Array, Array, Array
             signed[rows] = np.where(
                 step == down, lo[rows], np.where(step == up, hi[rows], signed[rows] + step)
             )
-            mu *= 0.5 if guesses <= EASY else 2 if guesses >= 2 * EASY else 1
+            mu *= 0.5 * rough / ROUGH if guesses <= EASY else 2 if guesses >= 2 * EASY else 1
             mu, failures = max(mu, 1e-13 * scale), 0
             if trace:
                 objective = dual_objective(signed @ (w + qp.ridge * signed), abs(signed))
                 trace.block(qp, abs(signed), b, objective, f"a block of {len(rows)} rows moves")
-    if qp.problem.hard and not converged:
+    if may_give_up and not converged:
         return None
     return abs(signed), free if converged else free[:0], qp.y * (w + qp.ridge * signed)
 

@@ -14,7 +14,7 @@ from ..intercept import rebalanced
 from ..problem import Problem
 from ..qp import QP, KernelQP, LinearQP
 from . import system
-from .bases import coordinates, polynomial_features
+from .bases import coordinates, polynomial_features, work_on_monomials
 from .blocks import block_pivots
 from .interior import interior_point, zoomed
 from .newton import newton_steps, ridge_steps
@@ -28,6 +28,9 @@ FEW_ROWS = 64  # up to this many, single pivots are the quickest way, and copies
 NEIGHBOURS = 8  # rows of each class and bound, nearest the margin, that are let loose with the doubtful ones
 PATIENCE = 20  # pivots, beyond those that fill the free set, after which the linear kernel guesses again
 ZOOMS = 4  # in one arithmetic. Each resolves about eight more digits of the margins.
+USUAL_STEPS = 30  # of the interior-point method
+
+Guess = tuple[Array, Array, Array | None]  # an α in the box, the rows that may be free, and w if at hand
 
 
 class Start(NamedTuple):
@@ -68,22 +71,29 @@ def starts(search: Search, arithmetic: Arithmetic, trace: Trace | None) -> Itera
             return
 
 
-def guess(qp: LinearQP | KernelQP, trace: Trace | None) -> tuple[Array, Array, Array | None]:
-    """An α in the box, the rows that may be free, and w if it is at hand."""
-    found: tuple[Array, Array, Array | None] | None = None
+def guess(qp: LinearQP | KernelQP, trace: Trace | None) -> Guess:
+    found: Guess | None = None
     if qp.n > FEW_ROWS and qp.arithmetic is FLOAT:
         if isinstance(qp, LinearQP):
             X = coordinates(qp)
             found = (ridge_steps(qp, X) if qp.problem.squared else None) or interior_point(qp, X, trace)
-        elif (features := polynomial_features(qp)) is not None:
-            if found := interior_point(qp, features, trace):
-                alpha, free, _ = found
-                return alpha, free, qp.y * (features @ ((qp.y * alpha) @ features)) + qp.ridge * alpha
+        elif (work := work_on_monomials(qp)) < math.inf:
+            found = _polynomial_guess(qp, work, trace)
         else:
             found = block_pivots(qp, trace)
     elif qp.n > FEW_ROWS and qp.problem.squared:
         found = newton_steps(qp, np.ones(qp.n, bool))
     return found or (qp.arithmetic.zeros(qp.n), np.arange(0), None)
+
+
+def _polynomial_guess(qp: KernelQP, work: float, trace: Trace | None) -> Guess | None:
+    """Steps on the monomials take a known time. If each costs more than K, block pivots get that time first.
+
+    K squares the monomials' condition number, so on raw data the block pivots soon give up.
+    """
+    if work > qp.n**2 and (pivoted := block_pivots(qp, trace, USUAL_STEPS * FLOAT.cost * work)):
+        return pivoted
+    return interior_point(qp, polynomial_features(qp), trace)
 
 
 def _resumed(last: Attempt, arithmetic: Arithmetic, rows: Array, zoom: bool) -> Start:
@@ -119,7 +129,7 @@ def _aim_clear_of_rounding(start: Start) -> None:
     noise = qp.noise(w, alpha, 0.0)[free]
     error = 16 * noise.max()  # about the checker's bound on it in float64
     if error > system.CLEARANCE:  # the checker will add digits, and see the rounding as it is
-        error = noise.min() / 16
+        error = noise.min() / 4
     if error * qp.C[free].sum() > 10 * system.CLEARANCE * alpha.sum():
         qp.target = 1 + min(error, system.CLEARANCE)
 

@@ -113,7 +113,8 @@ def _squared_hinge_intercept_error(a: Measured) -> float:
 def _correction(a: Measured, doubtful: Array, wanted: float) -> float:
     """The length ρ of a change in (w, b) that puts the doubtful rows on the margin, and none across it.
 
-    The shortest is at most ‖surplus‖/√λ long, where λ is the least eigenvalue of their Gram matrix.
+    The shortest is at most ‖surplus‖/√λ long, where λ is the least eigenvalue of their Gram matrix. Each
+    row and its surplus are first scaled to a typical length, so that a long row does not swamp the rest.
     """
     problem, R = a.problem, a.problem.reach
     (near,) = doubtful.nonzero()
@@ -122,16 +123,17 @@ def _correction(a: Measured, doubtful: Array, wanted: float) -> float:
     keys = (tuple(row) if Z.dtype == object else row.tobytes() for row in Z)
     distinct = sorted({key: k for k, key in enumerate(zip(y.tolist(), keys, strict=True))}.values())
     m = len(distinct)
-    if m > (problem.X.shape[1] + 1 if problem.linear else MAX_PINNED):
+    if m > min(problem.dimension + 1, MAX_PINNED):
         return math.inf
-    residual = _length(abs(a.surplus[near[distinct]]).upper)
+    off = abs(a.surplus[near[distinct]]).upper
     # A change of length ρ moves no margin by more than √2·R·ρ.
     clearance = math.inf if doubtful.all() else to_float_towards(abs(a.surplus[~doubtful]).lower.min(), -1)
     wanted = min(wanted, clearance / (1.5 * R))
-    if not (wanted > 0 and residual < wanted * R * 1.5):
+    if not (wanted > 0 and _length(off) < wanted * R * 1.5):
         return math.inf
 
-    G, error = _gram(a, Z[distinct], problem.active[near[distinct]])
+    G, error, scale = _gram(a, Z[distinct], problem.active[near[distinct]])
+    residual = _length(off * a.bounds.array(scale) + a.bounds.tiny)
     error += 2 * (m + 4) * FLOAT.unit * G.trace()  # what Cholesky's method can round away (Demmel)
     least = (residual / wanted) ** 2 + FLOAT.tiny
     try:
@@ -145,21 +147,30 @@ def _correction(a: Measured, doubtful: Array, wanted: float) -> float:
     return residual / math.sqrt(least) if proved else math.inf
 
 
-def _gram(a: Measured, Z: Array, rows: Array) -> tuple[Array, float]:
-    """The Gram matrix of these rows, with a feature for the intercept, and a bound on its error's norm."""
+def _gram(a: Measured, Z: Array, rows: Array) -> tuple[Array, float, Array]:
+    """The scaled rows' Gram matrix, a bound on its error's norm, and each row's scale.
+
+    A free intercept is one more feature. It may be of any size up to R, and a typical row's rounds least.
+    """
     problem = a.problem
     if problem.origin is None:
         gram = problem.gram(Z, rows, FLOAT)
     else:
         Z = shifted(Z, problem.origin)
         gram = problem.kernel.gram(Z, Z, FLOAT)
-    G = gram.block(slice(None), slice(None))
-    r, r_, s, s_ = gram.rounding()
-    error = s.max() * s_.sum()
+    G, (r, r_, s, s_) = gram.whole(), gram.rounding()
+    typical = min(np.sort(abs(G.diagonal()))[len(G) // 2] or math.inf, problem.reach**2)
+    constant = {"free": typical, "penalized": 1.0, "none": 0.0}[problem.intercept]
+    ratios = (G.diagonal() + constant) / (typical + constant)
+    scale = np.ldexp(1.0, -(np.frexp(ratios)[1] // 2))  # powers of 2, which do not round
+    error = (scale * s).max() * (scale @ s_)
     if r.any():  # the norm of a symmetric error is at most its largest row sum, and such a K is positive
-        error += (r * G.sum(axis=1) + G @ r_).max()
-    G += {"free": problem.reach**2, "penalized": 1.0, "none": 0.0}[problem.intercept]
-    return G, 2 * FLOAT.unit * error + FLOAT.tiny
+        error += (scale * (r * (G @ scale) + G @ (scale * r_))).max()
+    G += constant
+    if (scale != 1).any():
+        G *= scale
+        G *= scale[:, None]
+    return G, 2 * FLOAT.unit * error + FLOAT.tiny * (1 + scale.max() ** 2), scale
 
 
 def _length(vector: Array) -> float:

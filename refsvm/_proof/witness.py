@@ -38,7 +38,7 @@ def refuse_if_proved(problem: Problem, rows: Array, direction: Numbers) -> None:
         if problem.linear:
             M = EXACT.array(problem.exact_X[rows].T)
         else:
-            M = problem.gram(problem.rows(rows), rows, EXACT).block(slice(None), slice(None))
+            M = problem.gram(problem.rows(rows), rows, EXACT).whole()
         M = integers(M)[0]
         _refuse_if_null(problem, rows, M, abs(integers(alpha)[0]))
         ones, j = np.ones((int(problem.intercept != "none"), len(rows)), object), abs(alpha).argmax()

@@ -31,7 +31,7 @@ def problem_to_json(problem: Problem) -> dict[str, Any]:
     name = next(name for name, kind in KERNELS.items() if isinstance(kernel, kind))
     return {
         "version": VERSION,
-        "X": FLOAT.array(problem.rows(np.arange(len(problem.y)))).tolist(),
+        "X": FLOAT.array(problem.points).tolist(),
         "y": problem.y.astype(int).tolist(),
         "C": None if problem.hard else problem.C,
         "sample_weight": None if problem.sample_weight is None else problem.sample_weight.tolist(),
@@ -45,7 +45,7 @@ def problem_to_json(problem: Problem) -> dict[str, Any]:
 
 def _fractions_to_json(problem: Problem, parameters: dict[str, Any]) -> dict[str, Any]:
     """The numbers that JSON's floats round, once more as text."""
-    parts = {"X": problem.rows(np.arange(len(problem.y))), "sample_weight": problem.exact_weights}
+    parts = {"X": problem.points, "sample_weight": problem.exact_weights}
     parts |= {name: exactly(value) for name, value in (parameters | {"C": problem.C}).items()}
     as_text = np.frompyfunc(lambda value: str(Fraction(value)), 1, 1)
     rounded = (name for name, part in parts.items() if part is not None and np.asarray(part).dtype == object)

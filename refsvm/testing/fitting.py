@@ -84,7 +84,7 @@ def _fitted_scale(trial: Trial) -> float:
     @cache
     def misfit(factor: float) -> float:
         X = problem.X * factor
-        K = problem.kernel.gram(X, X, FLOAT).block(slice(None), slice(None))
+        K = problem.kernel.gram(X, X, FLOAT).whole()
         return float(np.nan_to_num(violation(problem, alpha, K @ (alpha * problem.y)), nan=math.inf))
 
     def refined(factor: float) -> float:

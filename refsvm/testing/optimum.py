@@ -49,7 +49,7 @@ class Optimum:
         free = problem.intercept == "free"
         self.origin = np.median(problem.X[problem.active], axis=0) if free else np.zeros(problem.X.shape[1])
         with np.errstate(all="ignore"):
-            self.training = self._on(problem.rows(np.arange(len(problem.y))), problem.diagonal)
+            self.training = self._on(problem.points, problem.diagonal)
             self.surplus = _complementary(problem, self.alpha, problem.y * self.training.f - 1)  # y·f − 1
             b_squared = self.b**2 if problem.intercept == "penalized" else 0
             self.norm = math.sqrt(max(report.w_squared - b_squared, 0)) if self.w is None else length(self.w)

@@ -88,7 +88,7 @@ class Trial:
             return True
         alpha = self.parts["alpha"].astype(float)
         b = float(alpha @ problem.y) if problem.intercept == "penalized" else 0.0
-        model, Z = Model(problem, self.parts["alpha"], b), problem.rows(np.arange(len(alpha)))
+        model, Z = Model(problem, self.parts["alpha"], b), problem.points
         g, error, allowance = model.products(Z, FLOAT, forgiving=True)
         surplus = problem.y * (g + b) - 1
         if problem.intercept == "free":

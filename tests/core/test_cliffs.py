@@ -23,7 +23,7 @@ Y = np.log(RAW[:, 0]) + rng.normal(size=300) > 0
 )
 @pytest.mark.parametrize("intercept", ["free", "penalized"])
 def test_the_monomials_inner_products_are_the_kernel(kernel, intercept):
-    problem = Problem(np.log(RAW + 1) / 5, Y, 1e9, kernel=kernel, intercept=intercept)
+    problem = Problem(np.log(RAW + 1) / 5, Y, kernel=kernel, intercept=intercept)
     features = polynomial_features(KernelQP(problem, FLOAT, problem.active))
     assert features @ features.T == pytest.approx(kernel(problem.X, problem.X) + (intercept == "penalized"))
 
@@ -89,3 +89,53 @@ def test_replacing_C_checks_the_kernel_no_second_time():
     assert (len(calls), other.K is problem.K, other.costs[3], other.squared) == (1, True, 6, True)
     with pytest.raises(ValueError, match="C must be"):
         problem.replace(C=0)
+
+
+def work(problem):
+    """What the solve and its proof count against the budget, in nominal seconds."""
+    spent = []
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("refsvm._numbers.arithmetic.spend", spent.append)
+        patch.setattr("refsvm._numbers.gram.spend", spent.append)
+        patch.setattr("refsvm._numbers.monomials.spend", spent.append)
+        assert solve_dual(problem).error_bound <= 1e-6
+    return sum(spent) / 1e9
+
+
+def test_the_work_on_few_monomials_grows_as_the_rows_do():
+    X = np.random.default_rng(1).normal(size=(20_000, 3))
+    small, large = (
+        Problem(X[:n, :2], X[:n, 0] ** 2 > X[:n, 2], kernel=Polynomial(3)) for n in (2_000, 20_000)
+    )
+    assert work(large) < 30 * work(small)
+
+
+def test_rbf_on_raw_data_takes_no_more_work_than_on_scaled_data():
+    """Nearly all rows are far from the centre, but also from each other."""
+    X = np.random.default_rng(2).normal(size=(600, 30))
+    scaled, raw = (Problem(unit * X, np.resize([1, -1], 600), kernel=RBF(1)) for unit in (0.7, 100))
+    assert work(raw) < 2 * work(scaled)
+
+
+def test_nearly_equal_rows_leave_in_blocks():
+    generator, steps = np.random.default_rng(3), []
+    X = generator.normal(size=(400, 10)).repeat(2, axis=0) + 1e-4 * generator.normal(size=(800, 10))
+    solve_dual(
+        Problem(X, generator.choice([-1, 1], 400).repeat(2), 100, kernel=RBF(0.1)), callback=steps.append
+    )
+    assert sum(step.kind == "pivot" for step in steps) < 20
+
+
+def test_a_long_row_does_not_drive_the_proof_into_decimals():
+    generator = np.random.default_rng(4)
+    X = generator.normal(size=(200, 20))
+    X[:3] *= 100
+    solution = solve_dual(Problem(X, generator.choice([-1, 1], 200), kernel=Polynomial(3)))
+    assert solution.error_bound <= 1e-6 and solution.report.precision.startswith("float64")
+
+
+def test_rows_that_all_tie_at_C_need_no_pivots():
+    """K is the identity and the classes are equal in size, so every row is both at C and on the margin."""
+    X, steps = 100 * np.random.default_rng(5).normal(size=(600, 30)), []
+    solution = solve_dual(Problem(X, np.resize([1, -1], 600), kernel=RBF(1)), callback=steps.append)
+    assert (solution.alpha == 1).all() and {step.kind for step in steps} == {"block"}
