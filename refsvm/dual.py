@@ -18,7 +18,7 @@ line that speaks of rounding can be skipped.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -253,20 +253,23 @@ def solve_dual(
         for arithmetic, budget in search.arithmetics():  # float64 first, then ever more digits
             with arithmetic.active(), budget:
                 for start in starts(search, arithmetic, trace):
-                    if solution := search.prove(_pivoted(start, search, trace)):
-                        return solution
+                    for state in _pivoted(start, search, trace):
+                        if solution := search.prove(state):
+                            return solution
     return search.best_or_refusal()
 
 
-def _pivoted(start: Start, search: Search, trace: Trace | None) -> ActiveSet:
+def _pivoted(start: Start, search: Search, trace: Trace | None) -> Iterator[ActiveSet]:
     """The state at the optimum, or as near to it as this arithmetic comes."""
     state = ActiveSet(start, trace)
     try:
         state.run()
-        if search.may_go_unproved and state.qp.arithmetic is FLOAT:
+        if search.may_go_unproved and state.qp.arithmetic is FLOAT and state.violations().any():
+            yield state  # if this is proved, its ties do not matter
+            search.best = None
             state.break_ties()
     except Unbounded as ray:
         refuse_if_proved(search.problem, state.qp.rows[ray.rows], ray.direction)
     except (Stalled, Singular, OutOfBudget):
         pass  # the next arithmetic carries on from here
-    return state
+    yield state

@@ -21,6 +21,7 @@ from ._numbers.arithmetic import (
     to_fraction,
 )
 from ._numbers.budget import BUDGET, Budget, Total, budget_for
+from ._proof.accuracy import MAX_PINNED
 from ._proof.promise import TOL, Proof, prove
 from .errors import NotConverged
 from .key import exact_answer
@@ -87,8 +88,8 @@ class Search:
                     self.total.left = math.inf  # a refusal is now unlikely, and a proof may take its time
                 if proof.report and (solution := self._consider(model, half_width, proof, checker)):
                     return solution
-                if proof.report is not None and not proof.report.ok:
-                    break
+                if proof.report is not None and (not proof.report.ok or len(free) > MAX_PINNED):
+                    break  # sharper margins would not help
         return None
 
     def _consider(

@@ -99,8 +99,9 @@ def _polynomial_guess(qp: KernelQP, work: float, trace: Trace | None) -> Guess |
 def _resumed(last: Attempt, arithmetic: Arithmetic, rows: Array, zoom: bool) -> Start:
     """The last answer in this arithmetic, with all but these rows held."""
     problem = last.model.problem
-    if not problem.linear:  # these rows' margins have to be computed afresh
-        foresee(len(rows) * len(last.model.support) * problem.entry_cost(arithmetic))
+    if not problem.linear and not problem.monomials(len(rows), len(last.model.support), arithmetic):
+        system.require_room(len(last.free), arithmetic)
+        foresee(len(rows) * len(last.model.support) * problem.entry_cost(arithmetic))  # for their margins
     alpha = arithmetic.array(last.model.alpha).copy()
     if problem.bounded:  # C·weight may have more digits here
         at_C = (to_floats(last.model.alpha) >= problem.costs * (1 - 2.0**-50)) & (problem.costs > 0)

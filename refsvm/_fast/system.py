@@ -12,7 +12,7 @@ import math
 
 import numpy as np
 
-from .._numbers.arithmetic import FLOAT, Array, Number, Numbers, Singular
+from .._numbers.arithmetic import FLOAT, Arithmetic, Array, Number, Numbers, Singular
 from .._numbers.budget import foresee, spend
 from ..qp import QP, KernelQP
 
@@ -41,9 +41,14 @@ def solve(qp: QP, rows: Array, right: Numbers, enough: Number, probe: bool = Fal
             method = System.iterate if len(r) <= MAX_ELIMINATED else System.solve
             if found := method(System(qp, rows, 0), np.ones(len(r), bool), r, s, enough):
                 return np.append(y * found[0], found[1])
-        elif len(rows) > MAX_WIDE:
-            foresee(math.inf)
+        require_room(len(rows), qp.arithmetic)
     return qp.solve(rows, right)
+
+
+def require_room(m: int, arithmetic: Arithmetic) -> None:
+    """End the budget if a kernel's system on m rows would take too much memory."""
+    if arithmetic is not FLOAT and m > MAX_WIDE:
+        foresee(math.inf)
 
 
 class System:

@@ -64,7 +64,10 @@ def accuracy(conditions: Conditions, half_width: Number, wanted: float) -> Accur
     found = radius(0, root_above(_gap(conditions, doubtful)))
     room = wanted - radius(0, 0)
     if found > wanted and room > 0 and doubtful.any() and not problem.squared:
-        found = min(found, radius(_correction(a, doubtful, 0.9 * room), 0))
+        rho = _correction(a, doubtful, doubtful, 0.9 * room)
+        if rho == math.inf and (close := ~doubtful & (abs(a.surplus).lower < 1.5 * R * room)).any():
+            rho = _correction(a, doubtful, doubtful | close, 0.9 * room)
+        found = min(found, radius(rho, 0))
     error = (b_error + found * (problem.diameter if problem.intercept == "free" else R)) * ROUND_UP
     if not (found < math.inf and error < math.inf):
         found = error = math.inf
@@ -110,24 +113,27 @@ def _squared_hinge_intercept_error(a: Measured) -> float:
     return max(errors)
 
 
-def _correction(a: Measured, doubtful: Array, wanted: float) -> float:
+def _correction(a: Measured, doubtful: Array, pinned: Array, wanted: float) -> float:
     """The length ρ of a change in (w, b) that puts the doubtful rows on the margin, and none across it.
 
-    The shortest is at most ‖surplus‖/√λ long, where λ is the least eigenvalue of their Gram matrix. Each
-    row and its surplus are first scaled to a typical length, so that a long row does not swamp the rest.
+    The other `pinned` rows keep their margins. The shortest such change is at most ‖surplus‖/√λ long, where
+    λ is the least eigenvalue of the pinned rows' Gram matrix. Each row and its surplus are first scaled to
+    a typical length, so that a long row does not swamp the rest.
     """
     problem, R = a.problem, a.problem.reach
-    (near,) = doubtful.nonzero()
+    (near,) = pinned.nonzero()
     Z, y = problem.rows(problem.active[near]), problem.y[problem.active[near]]
-    # Copies have the same margin, so one stands for all.
-    keys = (tuple(row) if Z.dtype == object else row.tobytes() for row in Z)
-    distinct = sorted({key: k for k, key in enumerate(zip(y.tolist(), keys, strict=True))}.values())
+    # Copies have the same margin, so one stands for all: a doubtful one, if there is any.
+    keys = list(
+        zip(y.tolist(), (tuple(row) if Z.dtype == object else row.tobytes() for row in Z), strict=True)
+    )
+    distinct = sorted({keys[k]: k for k in doubtful[near].argsort().tolist()}.values())
     m = len(distinct)
     if m > min(problem.dimension + 1, MAX_PINNED):
         return math.inf
-    off = abs(a.surplus[near[distinct]]).upper
+    off = abs(a.surplus[near[distinct]]).upper * doubtful[near[distinct]]
     # A change of length ρ moves no margin by more than √2·R·ρ.
-    clearance = math.inf if doubtful.all() else to_float_towards(abs(a.surplus[~doubtful]).lower.min(), -1)
+    clearance = math.inf if pinned.all() else to_float_towards(abs(a.surplus[~pinned]).lower.min(), -1)
     wanted = min(wanted, clearance / (1.5 * R))
     if not (wanted > 0 and _length(off) < wanted * R * 1.5):
         return math.inf

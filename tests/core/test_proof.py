@@ -96,3 +96,10 @@ def test_up_to_a_thousand_rows_no_answer_goes_unproved(monkeypatch):
     monkeypatch.setattr("refsvm.search.Search.arithmetics", lambda self: [(FLOAT, Budget(math.inf))])
     with pytest.raises(NotConverged):
         solve_dual(problem.replace(X=problem.X[:1000], y=problem.y[:1000]))
+
+
+def test_a_row_that_is_barely_off_the_margin_is_held_where_it_is():
+    """Row 2 is 1e-11 outside, so a free correction of length 1e-10 might push it across."""
+    problem = Problem([[1, 0], [-1, 0], [1 + 1e-11, 1]], [1, -1, 1], 10)
+    model = Model(problem, np.array([0.5, 0.5, 0]), 0.0, np.array([1 + 1e-10, -1e-10]))
+    assert 1.4e-10 < proved(model, 0, FLOAT, wanted=1e-7).radius < 1e-8
