@@ -42,7 +42,7 @@ def block_pivots(
     signed, w, b = np.zeros(n), np.zeros(n), 0.0  # w·φ(xᵢ) stands for w
     diagonal = qp.roots**2 + qp.ridge
     scale = np.median(qp.roots) ** 2 or 1.0
-    mu = max(1.5 / qp.problem.costs[qp.rows].mean(), 1e-5 * scale)
+    mu = last_mu = max(1.5 / qp.problem.costs[qp.rows].mean(), 1e-5 * scale)
     random, failures, converged = np.random.default_rng(0), 0, False
     with Budget(min(limit, 10 * BUDGET)):
         for _ in range(300 + n // 20):
@@ -71,12 +71,13 @@ def block_pivots(
             rough = min(ROUGH, (len(violators) + 1) / len(rows))  # less as the partition settles
             step, guesses = _boxed_step(System(qp, rows, mu), r[rows], down, up, rough)
             if not step.any():
-                mu, failures = 4 * mu, failures + 1
+                mu, failures = max(4 * mu, last_mu / 2), failures + 1
                 continue
             w = w + qp.expand(rows[step != 0], step[step != 0])
             signed[rows] = np.where(
                 step == down, lo[rows], np.where(step == up, hi[rows], signed[rows] + step)
             )
+            last_mu = mu
             mu *= 0.5 * rough / ROUGH if guesses <= EASY else 2 if guesses >= 2 * EASY else 1
             mu, failures = max(mu, 1e-13 * scale), 0
             if trace:

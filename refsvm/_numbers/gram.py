@@ -99,25 +99,31 @@ class RBFGram(Gram):
         E = arithmetic.dot(self.left[rows], self.right[columns].T)
         if arithmetic is not FLOAT:
             E = E - self.s[rows][:, None] - self.t[columns]
-        if not self.all_near:
-            self._mend(E, rows, columns)
-            if arithmetic is FLOAT and (is_zero := E < UNDERFLOW).any():  # NumPy is slow to underflow
-                return arithmetic.exp(np.where(is_zero, 0, E)) * ~is_zero
+        if self.all_near:
+            return arithmetic.exp(E)
+        (far,), A, B = (~self.near_a[rows]).nonzero(), self.A[rows], self.B[columns]
+        i, j = self._unsound(arithmetic.rough(E), rows, columns)
+        spend(30 * arithmetic.cost * len(i) * self.d)
+        step = 1 + arithmetic.block // self.d
+        for part in (slice(k, k + step) for k in range(0, len(i), step)):
+            apart = A.take(i[part], 0) - B.take(j[part], 0)
+            E[i[part], j[part]] = _row_products(-self.gamma * apart, apart)
+        if (
+            arithmetic is FLOAT and len(far) and (is_zero := E < UNDERFLOW).any()
+        ):  # NumPy is slow to underflow
+            return arithmetic.exp(np.where(is_zero, 0, E)) * ~is_zero
         return arithmetic.exp(E)
 
-    def _mend(self, E: Numbers, rows: Any, columns: Any) -> None:
-        """Subtract directly for the entries that need it."""
-        arithmetic, rough = self.arithmetic, self.arithmetic.rough
+    def _unsound(self, E: Array, rows: Any, columns: Any) -> tuple[Array, Array]:
+        """The places in a block that have a far row on either side, and may not be negligible."""
         # Since t ≤ 2s + 2|E|, an E below this floor is truly below −depth, and has nine good digits.
-        floor = -self.depth - 1 - 3 * 10**9 * self.loss * arithmetic.unit * rough(self.s[rows])
-        is_sound = (rough(E) < floor[:, None]) | (self.near_a[rows][:, None] & self.near_b[columns])
-        unsound, A, B = np.flatnonzero(~is_sound), self.A[rows], self.B[columns]
-        spend(30 * arithmetic.cost * len(unsound) * self.d)
-        step = 1 + arithmetic.block // self.d
-        for k in range(0, len(unsound), step):
-            i, j = np.divmod(unsound[k : k + step], len(B))
-            apart = A.take(i, 0) - B.take(j, 0)
-            E[i, j] = _row_products(-self.gamma * apart, apart)
+        s, is_near = self.arithmetic.rough(self.s[rows])[:, None], self.near_a[rows]
+        floor = -self.depth - 1 - 3 * 10**9 * self.loss * self.arithmetic.unit * s
+        (far_a,), (far_b,) = (~is_near).nonzero(), (~self.near_b[columns]).nonzero()
+        i, j = np.divmod(np.flatnonzero(~(E[far_a] < floor[far_a])), max(E.shape[1], 1))
+        (near_a,) = is_near.nonzero()
+        i_, j_ = (~(E[np.ix_(near_a, far_b)] < floor[near_a])).nonzero()
+        return np.append(far_a[i], near_a[i_]), np.append(j, far_b[j_])
 
     def rounding(self) -> tuple[Array, Array, Array, Array]:
         """E's error is K's relative error, and the exponential adds 8 units. Negligible entries get a·a′."""
