@@ -266,7 +266,6 @@ def _pivoted(start: Start, search: Search, trace: Trace | None) -> Iterator[Acti
         state.run()
         if search.may_go_unproved and state.qp.arithmetic is FLOAT and state.violations().any():
             yield state  # if this is proved, its ties do not matter
-            search.best = None
             state.break_ties()
     except Unbounded as ray:
         refuse_if_proved(search.problem, state.qp.rows[ray.rows], ray.direction)

@@ -40,9 +40,8 @@ class NotConverged(RuntimeError):
     def __str__(self) -> str:
         if not self.report.ok:
             return f"{self.hint}\n{self.report}"
-        lower, upper = (
-            self.report.objective_bounds
-        )  # a small gap was not enough, so its verdict would mislead
+        # A small gap was not enough, so the report's verdict would mislead.
+        lower, upper = self.report.objective_bounds
         return (
             f"{self.hint}\nproved: {lower!r} <= optimum <= {upper!r}, |w - w*| <= {self.report.w_radius:.1e}"
         )

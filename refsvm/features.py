@@ -104,7 +104,7 @@ def _factor(problem: Problem) -> tuple[Array, Array]:
     That is a matrix, or only its diagonal.
     """
     rows = problem.active
-    K = problem.gram(problem.rows(rows), rows, FLOAT).whole()
+    K = problem.matrix(rows, FLOAT)
     size = np.sqrt(np.where(K.diagonal() > 0, K.diagonal(), 1))
     unit = K / size / size[:, None]
     extra = 2.0**-50 * len(K)  # on the diagonal, this makes up for rounding

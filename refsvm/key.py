@@ -76,7 +76,7 @@ def are_independent(problem: Problem, rows: Array) -> bool:
         Z = Z / np.where(Z.any(axis=0), abs(Z).max(axis=0), 1)  # units do not matter
         G = Z @ Z.T
     else:
-        G = problem.gram(Z, rows, FLOAT).whole()
+        G = problem.matrix(rows, FLOAT)
     if problem.intercept != "none":
         G = G + (G.diagonal().max() or 1)
     lengths = np.sqrt(abs(G.diagonal()))

@@ -13,7 +13,7 @@ from typing import Any, Literal
 import numpy as np
 
 from . import inputs
-from ._numbers.arithmetic import EXACT, FLOAT, Arithmetic, Array, to_floats
+from ._numbers.arithmetic import EXACT, FLOAT, Arithmetic, Array, Numbers, to_floats
 from ._numbers.budget import Budget
 from ._numbers.digits import valid_gram
 from ._numbers.given import as_typed, exact_array, exactly, remembered, shifted
@@ -194,6 +194,10 @@ class Problem:
         if isinstance(self.kernel, Formula):
             return self.kernel.gram(Z, self.exact_X[columns], arithmetic)
         return StoredGram(Z, columns, arithmetic)
+
+    def matrix(self, rows: Array, arithmetic: Arithmetic) -> Numbers:
+        """K on some training rows."""
+        return self.gram(self.rows(rows), rows, arithmetic).whole()
 
     @property
     def dimension(self) -> float:

@@ -16,11 +16,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._fast.kernel_rows import KernelRows
-from ._numbers.arithmetic import EXACT, FLOAT, PAIRS, Arithmetic, Array, Number, Numbers, to_float, to_floats
+from ._numbers.arithmetic import EXACT, FLOAT, PAIRS, Arithmetic, Array, Number, Numbers
 from ._numbers.budget import spend
 from ._numbers.given import exactly, shifted
 from ._numbers.gram import squared_norms
-from .formulas import dual_objective
 from .model import Model, combine
 from .problem import MAX_GRAM_ROWS, Problem, first_copies
 
@@ -129,22 +128,6 @@ class QP:
         """Qα − 1."""
         spend(PIVOT_COST + 20 * self.n * self.arithmetic.cost)
         return self.margins(w, alpha) - self.target
-
-    def objective(self, alpha: Numbers, gradient: Numbers) -> Number:
-        """The dual objective D = Σα − ½αᵀQα, over the held rows too."""
-        D = (alpha * (2 - self.target - gradient)).sum() / 2
-        if self.held is None:
-            return D
-        return to_float(D - (alpha * self.margins(self.held_w, self.zeros)).sum() / 2) + self._held_objective
-
-    @cached_property
-    def _held_objective(self) -> float:
-        model = Model(self.problem, to_floats(self.held), 0)
-        signed = model.signed_alpha(FLOAT)
-        w_squared = signed @ model.products(self.problem.rows(model.support), FLOAT).value
-        if self.problem.intercept == "penalized":
-            w_squared += signed.sum() ** 2
-        return float(dual_objective(w_squared, model.alpha))
 
     def noise(self, w: Numbers, alpha: Numbers, b: Number) -> Array:
         """About how far rounding can have moved each row's margin."""

@@ -22,7 +22,7 @@ from ._numbers.arithmetic import (
 )
 from ._numbers.budget import BUDGET, Budget, Total, budget_for
 from ._proof.accuracy import MAX_PINNED
-from ._proof.promise import TOL, Proof, prove
+from ._proof.promise import F_TOL, TOL, Proof, prove
 from .errors import NotConverged
 from .key import exact_answer
 from .kkt import certify
@@ -106,7 +106,9 @@ class Search:
             return None
         if proof.is_final or exact:
             return solution
-        is_worse = self.best is not None and self.best.error_bound < proof.error_bound
+        least = math.inf if self.best is None else self.best.error_bound
+        # Of two unproved answers in float64 the later is nearer, whatever its bound: it has had more pivots.
+        is_worse = least < proof.error_bound and (least <= F_TOL or not FLOAT.holds(model.alpha))
         if (proof.keeps_promise or self.may_go_unproved) and not is_worse:
             self.best = solution
         return None

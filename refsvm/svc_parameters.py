@@ -75,7 +75,7 @@ def with_class_weights(estimator: Any, data: Problem, weighted: bool = False) ->
     if estimator.class_weight is None:
         return data
     factors = class_weights(estimator, data, weighted)[(data.y > 0).astype(int)]
-    return data.replace(sample_weight=factors * (1 if data.sample_weight is None else data.sample_weight))
+    return data.replace(sample_weight=factors * data.weights)
 
 
 def dense(X: Any) -> Any:

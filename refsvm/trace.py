@@ -6,8 +6,10 @@ import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from ._numbers.arithmetic import Array, Number, Numbers, to_float, to_floats
+from ._numbers.arithmetic import FLOAT, Array, Number, Numbers, to_float, to_floats
 from ._numbers.budget import Budget
+from .formulas import dual_objective
+from .model import Model
 from .solution import Step
 
 if TYPE_CHECKING:
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 class Trace:
     def __init__(self, tell: Callable[[Step], object]) -> None:
         self.tell = tell
+        self.held: tuple[QP, float] | None = None  # the last program that held rows, and their part of D
 
     def block(self, qp: QP, alpha: Array, b: float, objective: float, reason: str) -> None:
         with Budget(math.inf):  # a callback must not change the outcome
@@ -42,9 +45,26 @@ class Trace:
         moved = tuple(names[entered].tolist()), tuple(names[left].tolist())
         with Budget(math.inf):
             gradient = qp.gradient(state.w, state.alpha)
-            objective = to_float(qp.objective(state.alpha, gradient))
+            objective = self._objective(qp, state.alpha, gradient)
             point = _point(qp, state.alpha, state.w, state.intercept(gradient))
         self.tell(Step("pivot", objective, None, *moved, "; ".join([motive, *events]), **point))
+
+    def _objective(self, qp: QP, alpha: Numbers, gradient: Numbers) -> float:
+        """D = Σα − ½αᵀQα, over the held rows too."""
+        D = (alpha * (2 - qp.target - gradient)).sum() / 2
+        if qp.held is None:
+            return to_float(D)
+        if self.held is None or self.held[0] is not qp:
+            self.held = qp, _dual_objective(Model(qp.problem, to_floats(qp.held), 0))
+        return to_float(D - (alpha * qp.margins(qp.held_w, qp.zeros)).sum() / 2) + self.held[1]
+
+
+def _dual_objective(model: Model) -> float:
+    signed = model.signed_alpha(FLOAT)
+    w_squared = signed @ model.products(model.problem.rows(model.support), FLOAT).value
+    if model.problem.intercept == "penalized":
+        w_squared += signed.sum() ** 2
+    return float(dual_objective(w_squared, model.alpha))
 
 
 def _point(qp: QP, alpha: Numbers, w: Numbers, b: Number) -> dict[str, Any]:

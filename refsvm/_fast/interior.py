@@ -149,14 +149,12 @@ def _watch(qp: QP, trace: Trace | None, rows: Array | None = None, parts: Sequen
 def _follow_path(primal: _Primal, watch: Watch, gap: float = LEAST_GAP) -> tuple[Array, Array]:
     """α, put exactly at its bounds where it tends to them, and (w, b)."""
     Z, C, ridge = primal[:3]
-    primal = primal._replace(
-        penalty=primal.penalty * np.append(np.ones(len(Z) - 1), not Z[-1].any())
-    )  # not a free b
+    is_penalised = np.append(np.ones(len(Z) - 1), not Z[-1].any())  # all but a free b
+    primal = primal._replace(penalty=primal.penalty * is_penalised)
     wb = np.zeros(len(Z))
     target = np.full_like(C, primal.target)
-    point = np.array(
-        [C / 2, C / 2, 1 + np.maximum(-target, 0), 1 + np.maximum(target, 0)]
-    )  # α, C − α, s and ξ
+    s, xi = 1 + np.maximum(-target, 0), 1 + np.maximum(target, 0)
+    point = np.array([C / 2, C / 2, s, xi])  # α, C − α, s and ξ
     alpha, total, free = point[0], np.inf, 0
     for _ in range(MAX_STEPS):
         total, last = np.vdot(point[:2], point[2:]), total

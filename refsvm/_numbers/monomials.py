@@ -43,13 +43,13 @@ class Monomials:
         return np.asarray(self._products(factors).T * np.sqrt(self._coefficients().mid))
 
     def expand(self, X: Array, signed: Numbers, Z: Array) -> Interval:
-        """Σ signedᵢ·K(xᵢ, z) for each row of Z."""
-        step, weights = 1 + self.arithmetic.block // self.count, Interval.of(signed, self.arithmetic)
-        sums = (
-            (self._of(X[i : i + step]) * weights[i : i + step, None]).sum() for i in range(0, len(X), step)
-        )
+        """Σ signedᵢ·K(xᵢ, z) for each row of Z. `signed` may have been rounded to this arithmetic."""
+        arithmetic, step = self.arithmetic, 1 + self.arithmetic.block // self.count
+        rounding = 4 * arithmetic.unit * abs(arithmetic.rough(signed)) + arithmetic.tiny
+        weights = Interval(signed, rounding, arithmetic)[:, None]
+        sums = ((self._of(X[i : i + step]) * weights[i : i + step]).sum() for i in range(0, len(X), step))
         w = self._coefficients() * reduce(add, sums)
-        products = Interval.of(0.0, self.arithmetic).repeated(len(Z))
+        products = Interval.of(0.0, arithmetic).repeated(len(Z))
         for i in range(0, len(Z), step):
             products[i : i + step] = (self._of(Z[i : i + step]) * w).T.sum()
         return products

@@ -35,10 +35,7 @@ def refuse_if_proved(problem: Problem, rows: Array, direction: Numbers) -> None:
     with EXACT.active(), Budget(BUDGET):  # if nothing is proved, the solver adds digits
         order = np.argsort(rows)
         rows, alpha = rows[order], EXACT.array(direction)[order]
-        if problem.linear:
-            M = EXACT.array(problem.exact_X[rows].T)
-        else:
-            M = problem.gram(problem.rows(rows), rows, EXACT).whole()
+        M = EXACT.array(problem.exact_X[rows].T) if problem.linear else problem.matrix(rows, EXACT)
         M = integers(M)[0]
         _refuse_if_null(problem, rows, M, abs(integers(alpha)[0]))
         ones, j = np.ones((int(problem.intercept != "none"), len(rows)), object), abs(alpha).argmax()

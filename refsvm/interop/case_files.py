@@ -19,10 +19,8 @@ def _objects(path: FilePath) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each line's place, for messages, and its object."""
     for number, line in text_lines(path):
         if line.strip():
-            yield (
-                f"{path}:{number}",
-                _parsed(line, f"{path}:{number}", "Each line must hold one whole object"),
-            )
+            place = f"{path}:{number}"
+            yield place, _parsed(line, place, "Each line must hold one whole object")
 
 
 def _parsed(text: str, place: FilePath, hint: str) -> dict[str, Any]:
@@ -42,10 +40,8 @@ def read_cases(path: FilePath, *, as_asked: bool = False) -> list[Case]:
     found: list[Case] = []
     for place, data in _objects(path):
         try:
-            name, problem = (
-                unboxed(data.get("name", f"case-{len(found)}")),
-                problem_from_json({"version": VERSION} | data),
-            )
+            name = unboxed(data.get("name", f"case-{len(found)}"))
+            problem = problem_from_json({"version": VERSION} | data)
             if not (isinstance(name, str) and name.isprintable()):
                 raise ValueError(f"name must be a line of text, not {name!a:.40}")
             if as_asked and "X_new" in data and not _is_close(data["X_new"], queries(problem)):

@@ -44,11 +44,8 @@ class Flags(NamedTuple):
             why = " (sigmoid), which is not convex" * (self.kernel_type == 3)
             raise ValueError(f"-t must be 0, 1, 2 or 4, not {self.kernel_type}{why}")
         kind = kind if self.kernel_type is None else KERNEL_TYPES[self.kernel_type]
-        given = {
-            "gamma": self.gamma or None,
-            "degree": self.degree,
-            "coef0": self.coef0,
-        }  # -g 0 is the default
+        gamma = self.gamma or None  # -g 0 is the default
+        given = {"gamma": gamma, "degree": self.degree, "coef0": self.coef0}
         values = {"degree": 3, "coef0": 0.0} | defaults | {k: v for k, v in given.items() if v is not None}
         return kind(**{field.name: values[field.name] for field in fields(kind)})
 

@@ -67,11 +67,8 @@ def alone(claim: Claim) -> Iterator[Finding]:
         rows = asked_alone(claim.problem, len(claim.rows.f))
         batch, sizes = claim.parts[name][rows], _sizes(claim)[rows]
         if name == "predict":  # the optimum says which rows are too near to the boundary to count
-            off = (
-                (single.mid != batch.mid)
-                * (abs(claim.rows.f[rows]) - claim.optimum.half_width).clip(0)
-                / sizes
-            )
+            clearance = (abs(claim.rows.f[rows]) - claim.optimum.half_width).clip(0)
+            off = np.where(single.mid != batch.mid, clearance / sizes, 0)
         else:
             off = abs((single - batch).widened(2 * claim.values(name).shape.radius[rows]).least()) / sizes
         k = off.argmax()
@@ -82,9 +79,7 @@ def alone(claim: Claim) -> Iterator[Finding]:
 def _sizes(claim: Claim) -> Array:
     """What a disagreement about each decision value is relative to."""
     optimum, rows = claim.optimum, claim.rows
-    growth = optimum.scales(rows, claim.tol) / (
-        optimum.spread(claim.tol) or 1
-    )  # 1, but more far from the data
+    growth = optimum.scales(rows, claim.tol) / (optimum.spread(claim.tol) or 1)  # over 1 far from the data
     return np.asarray(np.maximum(abs(rows.f), optimum.height(claim.tol) * np.maximum(growth, 1)))
 
 

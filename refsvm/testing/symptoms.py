@@ -21,8 +21,7 @@ def single_precision(trial: Trial) -> str:
     problem = trial.problem
     if "alpha" not in trial.parts or len(problem.y) > GRAM_ROWS or trial.found.fails("box", "balance"):
         return ""
-    rows, alpha = np.arange(len(problem.y)), trial.parts["alpha"].astype(float)
-    K = problem.gram(problem.rows(rows), rows, FLOAT).whole()
+    alpha, K = trial.parts["alpha"].astype(float), problem.matrix(np.arange(len(problem.y)), FLOAT)
     single, true = (violation(problem, alpha, M @ (alpha * problem.y)) for M in (K.astype(np.float32), K))
     shown = single <= 1e-2 and true > 10 * single and _alpha_fails(trial)
     return "alpha is optimal for the kernel rounded to float32, and not for the kernel" if shown else ""

@@ -124,11 +124,8 @@ class Trial:
         views = [claim.values(name) for name in ("decision", "decision_function") if name in claim.parts]
         views += [claim.model] if claim.model else []
         for view in views:
-            shift = (
-                0
-                if view is claim.model and not claim.has_b
-                else abs(view.shift.mid) - self.optimum.half_width
-            )
+            has_intercept = claim.has_b or view is not claim.model
+            shift = abs(view.shift.mid) - self.optimum.half_width if has_intercept else 0
             sizes = np.maximum(abs(self.optimum.training.f), 1)
             if not (abs(view.shape.mid[: len(sizes)]) / sizes).max() + max(shift, 0) <= 5 * USUAL_STOP:
                 return False

@@ -196,3 +196,9 @@ def test_other_bad_arguments_are_named():
         solve_primal(data())
     with pytest.raises(TypeError, match="callback"):
         solve_primal(Problem(*data()), callback=3)
+
+
+@pytest.mark.parametrize("C", [1, 100])
+def test_a_kernel_on_hundreds_of_rows(C):
+    """It has a feature for each row, so BFGS keeps its matrix in parts."""
+    assert_agrees_with_the_dual(Problem(*data(400), C, kernel=RBF(0.5)))
