@@ -14,9 +14,8 @@ def places(seed, n=5500):
     random = np.random.default_rng(seed)
     day = 1.7e9 + 86400.0 * random.integers(0, 7, n)
     latitude, longitude = (np.round(centre + 0.001 * random.normal(size=n), 5) for centre in (40.7, -74))
-    return np.column_stack([day, latitude, longitude]), (longitude + 74) * 3000 - 2 + random.logistic(
-        size=n
-    ) > 0
+    y = (longitude + 74) * 3000 - 2 + random.logistic(size=n) > 0
+    return np.column_stack([day, latitude, longitude]), y
 
 
 def timestamps(seed, n=2500):
@@ -42,6 +41,11 @@ def problems():
         X, y = keel.load(name, standardise=False)
         yield f"raw {name}, `svm-train -t 1`", [Problem(X, y, kernel=Polynomial(3, 1 / X.shape[1], 0))]
     yield "raw pima, `Polynomial(3)`", [Problem(*keel.load("pima", standardise=False), kernel=Polynomial(3))]
+    for name in "spambase", "satimage":
+        X, y = keel.load(name, standardise=False)
+        yield f"raw {name}, `svm-train`'s default RBF", [Problem(X, y, kernel=RBF(1 / X.shape[1]))]
+    for name in "spambase", "magic":
+        yield f"standardised {name}, `Polynomial(3)`", [Problem(*keel.load(name), kernel=Polynomial(3))]
     yield "banana, RBF, C = 1e7", [Problem(*keel.load("banana"), 1e7, kernel=RBF(0.5))]
     for name, kernel in {"cubic": Polynomial(3, 1 / 8, 1), "RBF": RBF(1 / 8)}.items():
         yield f"scaled pima, {name}, hard margin", [Problem(*scaled("pima"), math.inf, kernel=kernel)]
