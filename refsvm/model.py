@@ -27,6 +27,7 @@ from ._numbers.given import shifted
 from ._numbers.gram import Gram
 from ._numbers.interval import Interval
 from ._numbers.pairs import Pair
+from .intercept import moved_intercept
 from .kernels import RBF
 from .problem import Problem
 
@@ -164,9 +165,11 @@ class Model:
         return blocks[0] if len(blocks) == 1 else Estimate(*map(np.concatenate, zip(*blocks, strict=True)))
 
     def values(self, Z: Array, arithmetic: Arithmetic) -> Interval:
-        """f(z) = w·φ(z) + b."""
-        g, error, _ = self.products(Z, arithmetic)
-        return Interval(g, error, arithmetic) + Interval.of(self.b, arithmetic)
+        """f(z) = w·φ(z) + b. float64 takes it about the data's origin, so that w·z does not cancel b."""
+        origin = self.problem.origin if arithmetic is FLOAT and self.w is not None else None
+        b = self.b if origin is None else moved_intercept(self.b, self.w, origin)
+        g, error, _ = self.products(Z, arithmetic, origin)
+        return Interval(g, error, arithmetic) + Interval.of(b, arithmetic)
 
     def decisions(self, Z: Array, tol: float = DECISION_TOL) -> Array:
         """Decision values as floats. Each row rises in precision until its value, and its sign, are sure."""

@@ -22,6 +22,7 @@ def signs(f):
 @examples(0.5)
 @given(strategies.problems(max_rows=16))
 @example(Problem([[0], [0]], [-1, 1], intercept="none"))
+@example(Problem([[100000000.000002], [100000000.000001]], [1, -1], sample_weight=[2, 1]))
 @example(
     Problem(
         [[0.12573127009456483], [0.12572486439966168]], [1, -1], kernel=Polynomial(2), loss="squared_hinge"
