@@ -124,8 +124,8 @@ def _correction(a: Measured, doubtful: Array, pinned: Array, wanted: float) -> f
     (near,) = pinned.nonzero()
     Z, y = problem.rows(problem.active[near]), problem.y[problem.active[near]].tolist()
     # Copies have the same margin, so one stands for all: a doubtful one, if there is any.
-    keys = [tuple(row) if Z.dtype == object else row.tobytes() for row in Z]
-    distinct = sorted({(y[k], keys[k]): k for k in doubtful[near].argsort().tolist()}.values())
+    key = tuple if Z.dtype == object else np.ndarray.tobytes
+    distinct = sorted({(y[k], key(Z[k])): k for k in doubtful[near].argsort().tolist()}.values())
     m = len(distinct)
     if m > min(problem.dimension + 1, MAX_PINNED):
         return math.inf
