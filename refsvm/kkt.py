@@ -159,12 +159,13 @@ def check_kkt(problem: Problem, alpha: Any, b: Any, *, w: Any = None, tol: float
 
 def certify(model: Model, tol: float, *, strict: bool = False) -> Report:
     """The report on a finite, well-formed answer, from the first arithmetic that settles it."""
-    problem, report = model.problem, None
+    problem, answer, report = model.problem, None, None
     # An answer in fractions deserves bounds that are exact, too.
     in_fractions = problem.rational and model.holds(Fraction)
     for arithmetic in ladder(problem.rational):
         with arithmetic.active(), budget_for(problem.X.size):
-            conditions = Conditions(Measured(model, arithmetic, tol, strict))
+            answer = Measured(model, arithmetic, tol, strict, earlier=answer)
+            conditions = Conditions(answer)
             if (found := verdict(conditions, tol)) is not None:
                 report = found
                 if is_tight(conditions, 0 if in_fractions else tol):

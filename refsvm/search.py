@@ -22,6 +22,7 @@ from ._numbers.arithmetic import (
 )
 from ._numbers.budget import BUDGET, Budget, Total, budget_for
 from ._proof.accuracy import MAX_PINNED
+from ._proof.measure import Measured
 from ._proof.promise import F_TOL, TOL, Proof, prove
 from .errors import NotConverged
 from .key import exact_answer
@@ -78,11 +79,12 @@ class Search:
             if not (abs(arithmetic.rough(state.surplus)) < math.inf).all():  # an overflow
                 return None
             model, half_width = read_answer(state)
-        self.last = Attempt(model, free, state.patience < 0)
+        self.last, measured = Attempt(model, free, state.patience < 0), None
         # A kernel's error bounds are far above its errors, so sharper margins often prove a float64 answer.
         for checker in (FLOAT, PAIRS) if arithmetic is FLOAT and not problem.linear else (arithmetic,):
             with Budget(math.inf) if checker is FLOAT else budget_for(problem.X.size):
-                proof = prove(model, half_width, checker)
+                measured = Measured(model, checker, TOL, strict=True, earlier=measured)
+                proof = prove(measured, half_width)
                 self.last = self.last._replace(proof=proof)
                 if proof.report is not None and proof.report.gap_bound <= NEARLY:
                     self.total.left = math.inf  # a refusal is now unlikely, and a proof may take its time

@@ -24,9 +24,19 @@ class Measured:
     """One answer in one arithmetic. Arrays run over the rows of positive weight. kkt.py lists the fields.
 
     A solver's own answer is measured `strict`ly: its gap gets no allowance, so its margins need none.
+    `earlier` is the same answer with fewer digits, whose margins are taken over.
     """
 
-    def __init__(self, model: Model, arithmetic: Arithmetic, tol: float, strict: bool = False) -> None:
+    margins: list[Interval]
+
+    def __init__(
+        self,
+        model: Model,
+        arithmetic: Arithmetic,
+        tol: float,
+        strict: bool = False,
+        earlier: Measured | None = None,
+    ) -> None:
         self.model, self.arithmetic, self.strict = model, arithmetic, strict
         self.problem = problem = model.problem
         self.last = arithmetic is ladder(problem.rational)[-1]
@@ -37,7 +47,7 @@ class Measured:
         self.y = bounds.array(problem.y[rows])
         self.b = Interval.of(model.b, bounds)
         self._measure_alpha()
-        self._measure_margins(tol)
+        self._measure_margins(tol, earlier)
         self._measure_w()
         self._make_feasible()
 
@@ -86,12 +96,15 @@ class Measured:
         joined[self.problem.active], joined[self.problem.costs == 0] = active, ignored
         return joined
 
-    def _measure_margins(self, tol: float) -> None:
+    def _measure_margins(self, tol: float, earlier: Measured | None) -> None:
         """All rows in float64, then with more digits those that need them. The last arithmetic takes all."""
         rungs = ladder(self.problem.rational)
         rungs = rungs[-1:] if self.last else rungs[: rungs.index(self.arithmetic) + 1]
-        found = self._margins(np.arange(len(self.y)), rungs[0])
-        self.g, self.surplus, self.excess, self.margin_ulps = found
+        if earlier and earlier.bounds is self.bounds:
+            found, rungs = earlier.margins, rungs[rungs.index(earlier.arithmetic) :]
+        else:
+            found = self._margins(np.arange(len(self.y)), rungs[0])
+        self.g, self.surplus, self.excess, self.margin_ulps = self.margins = found
         for arithmetic in rungs[1:]:
             (rows,) = self._needs_digits(tol).nonzero()
             for whole, part in zip(found, self._margins(rows, arithmetic) if len(rows) else (), strict=False):

@@ -6,9 +6,8 @@ import math
 from dataclasses import replace
 from typing import NamedTuple
 
-from .._numbers.arithmetic import FLOAT, Arithmetic, Array, Number, to_float, to_floats
+from .._numbers.arithmetic import FLOAT, Array, Number, to_float, to_floats
 from ..kkt import Conditions, is_tight, verdict
-from ..model import Model
 from ..report import Report
 from .accuracy import accuracy
 from .measure import Measured
@@ -29,10 +28,9 @@ class Proof(NamedTuple):
     objective: Number
 
 
-def prove(model: Model, half_width: Number, arithmetic: Arithmetic) -> Proof:
+def prove(answer: Measured, half_width: Number) -> Proof:
     """Check an answer whose α is in its box, and which claims that b ± half_width is optimal."""
-    problem, answer = model.problem, Measured(model, arithmetic, TOL, strict=True)
-    conditions = Conditions(answer)
+    problem, model, conditions = answer.problem, answer.model, Conditions(answer)
     report = verdict(conditions, TOL)
 
     w_size = math.hypot(*to_floats(model.w).tolist()) if problem.linear else 0.0
@@ -52,7 +50,7 @@ def prove(model: Model, half_width: Number, arithmetic: Arithmetic) -> Proof:
             longest, total = problem.reach + distance, to_float(answer.alpha_sum.mid)
             keeps_promise &= radius <= min(W_TOL / longest, NEXT_TO_ZERO * total * longest)
             # A w that float64 cannot tell from 0 may still have digits of its own, so look further once.
-            is_final = keeps_promise and w_size == 0 and arithmetic is not FLOAT
+            is_final = keeps_promise and w_size == 0 and answer.arithmetic is not FLOAT
     is_final &= answer.last or is_tight(conditions, TOL)
     if report:
         report = replace(report, w_radius=radius)
