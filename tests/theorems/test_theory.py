@@ -248,3 +248,9 @@ def test_optimality_after_the_linear_block_phase(problem):
 @given(problems(kernels=["poly", "rbf", "precomputed", "callable"], min_rows=65, max_rows=300, decades=3))
 def test_optimality_after_the_kernel_block_phase(problem):
     assert_optimal(solve(problem))
+
+
+@examples(0.05)
+@given(problems(kernels=["poly"], hard_margin=False, min_rows=65, max_rows=150, max_features=2, decades=3))
+def test_optimality_where_the_monomials_are_few(problem):
+    assert_optimal(solve(problem))
