@@ -81,11 +81,10 @@ def are_independent(problem: Problem, rows: Array) -> bool:
         G = G + (G.diagonal().max() or 1)
     lengths = np.sqrt(abs(G.diagonal()))
     try:
-        return math.isfinite(
-            np.linalg.cholesky(G / lengths / lengths[:, None] - INDEPENDENT * np.eye(m))[-1, -1]
-        )
+        factor = np.linalg.cholesky(G / lengths / lengths[:, None] - INDEPENDENT * np.eye(m))
     except np.linalg.LinAlgError:
         return False
+    return math.isfinite(factor[-1, -1])
 
 
 def table_of_rows(y: Array, alpha: Sequence[Any], margins: Sequence[Any], roles: Sequence[str]) -> Table:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 FAR = 64  # gamma·‖x − centre‖², past which RBF's matrix product loses too many digits
 UNDERFLOW = -746  # the exponential of anything less is 0 in float64
+STRIP = 2**20  # entries that are mended at once, which bounds the memory for their places
 
 
 class Gram:
@@ -101,29 +102,31 @@ class RBFGram(Gram):
             E = E - self.s[rows][:, None] - self.t[columns]
         if self.all_near:
             return arithmetic.exp(E)
-        (far,), A, B = (~self.near_a[rows]).nonzero(), self.A[rows], self.B[columns]
-        i, j = self._unsound(arithmetic.rough(E), rows, columns)
+        rows, B = np.arange(len(self.A))[rows], self.B[columns]
+        (far_columns,), step = (~self.near_b[columns]).nonzero(), 1 + STRIP // (len(B) + 1)
+        for k in range(0, len(rows), step):
+            self._mend(E[k : k + step], rows[k : k + step], B, far_columns)
+        if arithmetic is not FLOAT or self.near_a[rows].all():
+            return arithmetic.exp(E)
+        is_zero = E < UNDERFLOW  # NumPy's exponential is slow to underflow
+        return arithmetic.exp(np.where(is_zero, 0, E)) * ~is_zero
+
+    def _mend(self, E: Numbers, rows: Array, B: Numbers, far_columns: Array) -> None:
+        """Subtract directly for the entries that have a far row on either side, and may not be negligible."""
+        arithmetic, roughly = self.arithmetic, self.arithmetic.rough(E)
+        # Since t ≤ 2s + 2|E|, an E below this floor is truly below −depth, and has nine good digits.
+        floor = (
+            -self.depth - 1 - 3 * 10**9 * self.loss * arithmetic.unit * arithmetic.rough(self.s[rows, None])
+        )
+        (far,), (near,) = (~self.near_a[rows]).nonzero(), self.near_a[rows].nonzero()
+        i, j = np.divmod(np.flatnonzero(~(roughly[far] < floor[far])), max(len(B), 1))
+        i_, j_ = (~(roughly[np.ix_(near, far_columns)] < floor[near])).nonzero()
+        i, j = np.append(far[i], near[i_]), np.append(j, far_columns[j_])
         spend(30 * arithmetic.cost * len(i) * self.d)
         step = 1 + arithmetic.block // self.d
         for part in (slice(k, k + step) for k in range(0, len(i), step)):
-            apart = A.take(i[part], 0) - B.take(j[part], 0)
+            apart = self.A.take(rows[i[part]], 0) - B.take(j[part], 0)
             E[i[part], j[part]] = _row_products(-self.gamma * apart, apart)
-        if (
-            arithmetic is FLOAT and len(far) and (is_zero := E < UNDERFLOW).any()
-        ):  # NumPy is slow to underflow
-            return arithmetic.exp(np.where(is_zero, 0, E)) * ~is_zero
-        return arithmetic.exp(E)
-
-    def _unsound(self, E: Array, rows: Any, columns: Any) -> tuple[Array, Array]:
-        """The places in a block that have a far row on either side, and may not be negligible."""
-        # Since t ≤ 2s + 2|E|, an E below this floor is truly below −depth, and has nine good digits.
-        s, is_near = self.arithmetic.rough(self.s[rows])[:, None], self.near_a[rows]
-        floor = -self.depth - 1 - 3 * 10**9 * self.loss * self.arithmetic.unit * s
-        (far_a,), (far_b,) = (~is_near).nonzero(), (~self.near_b[columns]).nonzero()
-        i, j = np.divmod(np.flatnonzero(~(E[far_a] < floor[far_a])), max(E.shape[1], 1))
-        (near_a,) = is_near.nonzero()
-        i_, j_ = (~(E[np.ix_(near_a, far_b)] < floor[near_a])).nonzero()
-        return np.append(far_a[i], near_a[i_]), np.append(j, far_b[j_])
 
     def rounding(self) -> tuple[Array, Array, Array, Array]:
         """E's error is K's relative error, and the exponential adds 8 units. Negligible entries get a·a′."""

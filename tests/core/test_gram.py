@@ -71,4 +71,5 @@ def test_one_very_far_row_does_not_spoil_the_others(arithmetic):
     X = np.array([[0.0], [1.0], [1e140]])
     with arithmetic.active():
         K = FLOAT.array(RBF(1).gram(X, X, arithmetic).whole())
-    assert pytest.approx(np.array([[1, np.exp(-1), 0], [np.exp(-1), 1, 0], [0, 0, 1]]), abs=0) == K
+    wanted = np.array([[1, np.exp(-1), 0], [np.exp(-1), 1, 0], [0, 0, 1]])
+    assert (abs(K - wanted) <= 4 * np.spacing(wanted)).all()  # NumPy's exponential is within 4 ulps
