@@ -24,6 +24,7 @@ class Classifier(NamedTuple):
 
     source: str  # the part's name
     f: Array
+    rounding: Array  # each value's own
     shape: Interval  # for each row, against the median row
     shift: Interval  # what all rows share. Far from the origin its radius is far above the shape's.
     distance: float  # ‖w − w*‖, or as much of it as shows
@@ -117,7 +118,7 @@ class Claim:
         """`f.radius` is each row's own, and `shared` how far rounding can have moved them all together."""
         h = f - self.rows.f[: len(f.mid)]
         level = Interval(self.optimum.level(h.mid), self.optimum.level(h.radius), FLOAT)
-        return Classifier(source, f.mid, h - level, level.widened(shared), distance)
+        return Classifier(source, f.mid, f.radius, h - level, level.widened(shared), distance)
 
     def _affine(self, source: str, w: Interval, distance: float) -> Classifier:
         """w·x + b. Far from the origin its terms cancel, so what all rows share is summed exactly."""

@@ -13,6 +13,7 @@ import numpy as np
 
 from .._numbers.arithmetic import FLOAT, Array
 from .._numbers.interval import Interval
+from ..model import Model
 from .answer import Parts
 from .claim import SUM_ULPS, Claim, Classifier
 from .finding import Finding, close, percent, relative
@@ -66,14 +67,17 @@ def _compare(claim: Claim) -> Iterator[Finding]:
 
 
 def _primal(claim: Claim, model: Classifier, has_b: bool) -> Iterator[Finding]:
-    """The objective, of the values as they are or as forgiven if that is better; and the intercept."""
+    """The objective, with the rounding that all rows share forgiven or not, whichever is better; and b."""
     problem, optimum, n = claim.problem, claim.optimum, len(claim.problem.y)
     shape, shift = model.shape[:n].least(), _shift(claim, model) if has_b else 0.0
     forgiven = optimum.surplus + problem.y * (shape + shift)
     forgiven_b = claim.b.mid - (0 if has_b else model.shift.least())
+    # Each row's own rounding is forgiven in both, or a large C would make a slack of it.
+    own = Interval(problem.y * model.f[:n] - 1, model.rounding[:n], FLOAT)
+    unshifted = optimum.surplus + (own - optimum.surplus).least()
     outcomes = [
         excess(optimum, surplus + problem.y * move, model.distance, b + move)
-        for surplus, b in ((forgiven, forgiven_b), (problem.y * model.f[:n] - 1, claim.b.mid))
+        for surplus, b in ((forgiven, forgiven_b), (unshifted, claim.b.mid))
         for move in ((0.0,) if has_b else (0.0, best_shift(problem, surplus, b)))
     ]
     above, broken = min(outcomes, key=max)
@@ -101,7 +105,13 @@ def _shift(claim: Claim, model: Classifier) -> float:
     give = min(
         model.shift.radius, max(math.sqrt(claim.tol), 16 * SUM_ULPS * FLOAT.unit * abs(claim.optimum.b))
     )
-    return float((own.widened(give) + (model.shift - own.mid).least()).least())
+    shift = float((own.widened(give) + (model.shift - own.mid).least()).least())
+    if not shift or give == model.shift.radius:
+        return shift
+    # But b may have been fitted to α just as it is. One row shows that, given all the digits that it needs.
+    row, optimum = claim.problem.active[:1], claim.optimum
+    f = Model(claim.problem, claim.parts["alpha"].mid, claim.b.mid).decisions(optimum.training.Z[row])
+    return min(shift, float(f[0] - optimum.training.f[row[0]] - model.shape[row[0]].least()), key=abs)
 
 
 def _dual(claim: Claim) -> Iterator[Finding]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, reject
+from hypothesis import example, given, reject
 from hypothesis import strategies as st
 from right_solvers import svc
 from textbook import examples
@@ -21,6 +21,7 @@ LINES = [json.loads(line) for line in (Path(__file__).parents[1] / "cases.jsonl"
 KERNELS = {"linear": Linear, "poly": Polynomial, "rbf": RBF}
 FORMULATIONS = list(itertools.product(("free", "none", "penalized"), ("hinge", "squared_hinge")))
 OVERLAP = cases()[0].problem
+WIDE = Problem([[1, 2e4, -2, 2e-4, 0], [0, 1e4, -1, 2e-4, -20], [-1, -1e4, 0, 0, -20]], [1, 1, -1], 100)
 
 
 def optimal(problem):
@@ -36,11 +37,11 @@ def combinations(parts):
     return [{name: parts[name] for name in names} for names in choices]
 
 
-def objective(problem, w, b):
-    """P(w, b) in fractions."""
+def objective(problem, w, b, rounding=0):
+    """P(w, b) in fractions, with `rounding` taken off each slack."""
     exact = np.frompyfunc(Fraction, 1, 1)
     w, b = exact(w), Fraction(b)
-    slack = np.maximum(1 - exact(problem.y) * (exact(problem.X) @ w + b), 0)
+    slack = np.maximum(1 - Fraction(rounding) - exact(problem.y) * (exact(problem.X) @ w + b), 0)
     penalty = b * b if problem.intercept == "penalized" else 0
     return (w @ w + penalty) / 2 + exact(problem.costs) @ slack ** (1 + problem.squared)
 
@@ -92,13 +93,34 @@ def test_hostile_problems_raise_no_false_alarm(problem, data):
     st.sampled_from([1e-5, 1e-3, 0.1, -2.0]),
     st.sampled_from([0.0, 1e-3, 1.0]),
 )
+@example(WIDE, 1e-3, 1e-3)  # a row stays on the margin, where a slack of 1e-16 adds 2e-6 to P/P*
+@example(WIDE.replace(C=1e4), 1e-3, 1e-3)
 def test_excess_is_the_objective_over_the_optimum(problem, stretch, shift):
     solution = solve_dual(problem, exact=True)
     w, b = solution.w * (1 + stretch), solution.b + shift * (problem.intercept != "none")
     excess = float(objective(problem, w, b) / solution.exact.objective - 1)
     verdict = judge(problem, Answer(w=w, b=b))
     assert verdict.ok <= (excess <= 1.01e-6)
-    assert verdict.excess == pytest.approx(excess, rel=1e-3, abs=1e-8)
+    rounding = 32 * np.spacing(1.0) * (abs(problem.X).max(axis=0) @ abs(w) + abs(b) + 1)
+    least = float(objective(problem, w, b, rounding) / solution.exact.objective - 1)
+    assert verdict.excess == pytest.approx(np.clip(verdict.excess, least, excess), rel=1e-3, abs=1e-8)
+
+
+@pytest.mark.parametrize("part", ["w", "alpha"])
+@pytest.mark.parametrize("scale, offset, C", [(1e5, 0, 1e4), (1, 1e7, 100)], ids=["wide", "far"])
+def test_a_slightly_long_answer_passes_with_the_b_that_fits_it(scale, offset, C, part):
+    """The changes of w and b cancel on one side's margin, so forgiving one of them alone does harm."""
+    exact, y = np.frompyfunc(Fraction, 1, 1), np.array([1, -1] * 4)
+    for seed in range(20):
+        X = offset + scale * (np.random.RandomState(seed).normal(size=(8, 2)) + 4 * y[:, None])
+        problem = Problem(X, y, C)
+        solution = solve_dual(problem, exact=True)
+        longer = getattr(solution, part) * (1 + 1e-7)
+        w = exact(longer) if part == "w" else (exact(longer) * y) @ exact(X)
+        b = np.nextafter(float(min(-1 - exact(X[y < 0]) @ w)), -np.inf)
+        assert objective(problem, w, b) / solution.exact.objective < 1 + 1e-6
+        assert_optimal(problem, Answer(**{part: longer}, b=b))
+        assert not judge(problem, Answer(**{part: longer}, b=b + 0.5))
 
 
 @pytest.mark.parametrize("intercept, loss", FORMULATIONS)
