@@ -1,6 +1,6 @@
 PYTHON ?= python3
 
-.PHONY: demo test oldest lint deep bench power
+.PHONY: demo test newest lint deep bench power
 
 demo: .venv-demo/ready
 	.venv-demo/bin/python examples/demo.py
@@ -8,9 +8,9 @@ demo: .venv-demo/ready
 test: .venv/ready
 	OPENBLAS_NUM_THREADS=1 .venv/bin/python -m pytest -q -n auto
 
-# The core and the theorems, on the oldest NumPy that pyproject.toml allows. It needs Python 3.10 or 3.11.
-oldest: .venv-oldest/ready
-	OPENBLAS_NUM_THREADS=1 .venv-oldest/bin/python -m pytest -q -n auto tests/core tests/theorems
+# .python-version names 3.14, for CVXOPT and OSQP. This runs the tests on 3.15 too.
+newest: .venv-newest/ready
+	OPENBLAS_NUM_THREADS=1 .venv-newest/bin/python -m pytest -q -n auto
 
 lint: .venv/ready
 	.venv/bin/ruff check .
@@ -33,7 +33,8 @@ power: .venv-bench/keel
 	touch $@
 
 .venv/ready: EXTRAS = [test,lint]
-.venv-oldest/ready: EXTRAS = [oldest]
+.venv-newest/ready: EXTRAS = [test]
+.venv-newest/ready: PYTHON = python3.15
 .venv-bench/ready: EXTRAS = [bench]
 %/ready: pyproject.toml
 	$(PYTHON) -m venv $*

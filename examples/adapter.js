@@ -27,7 +27,7 @@ function fit(X, y, costs, tol = 1e-6, maxPasses = 1e6) {
   throw new Error(`no convergence in ${maxPasses} passes`);
 }
 
-const { X, y, C, sample_weight, X_new } = JSON.parse(require("fs").readFileSync(0, "utf8"));
+const { X, y, C, sample_weight, X_new } = JSON.parse(require("node:fs").readFileSync(0, "utf8"));
 const weights = sample_weight ?? y.map(() => 1);
 const costs = weights.map((weight) => weight && weight * (C ?? Infinity));
 const { alpha, w, b } = fit(X, y, costs);

@@ -1,7 +1,5 @@
 """Where a picture's parts go: its axes, its frame and its legend. This module needs matplotlib."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Iterable
 from typing import Any

@@ -1,7 +1,5 @@
 """The `refsvm` command. Its exit status is 0 for a pass, 1 for a failed check and 2 for bad input."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import re
@@ -17,7 +15,7 @@ from .interop.reports import BAD_INPUT, FAIL, complain
 from .interop.svm_train import STOP
 from .testing.catalogue import EXAMPLES
 
-Add = Callable[..., Any]  # a parser's `add_argument`
+type Add = Callable[..., Any]  # a parser's `add_argument`
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -15,8 +15,6 @@ The same code runs in floats, decimals and fractions. In fractions `noise` and `
 line that speaks of rounding can be skipped.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator
 
@@ -208,7 +206,7 @@ class ActiveSet:
             raise Stalled
         try:
             self.settle()
-        except (Stalled, Singular):  # the guessed free rows are dependent, so build a set up from none
+        except Stalled, Singular:  # the guessed free rows are dependent, so build a set up from none
             self.free = self.free[:0]
             self.update()
 
@@ -269,6 +267,6 @@ def _pivoted(start: Start, search: Search, trace: Trace | None) -> Iterator[Acti
             state.break_ties()
     except Unbounded as ray:
         refuse_if_proved(search.problem, state.qp.rows[ray.rows], ray.direction)
-    except (Stalled, Singular, OutOfBudget):
+    except Stalled, Singular, OutOfBudget:
         pass  # the next arithmetic carries on from here
     yield state

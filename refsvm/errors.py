@@ -1,12 +1,8 @@
 """The two ways in which a solver declines to return an answer."""
 
-from __future__ import annotations
-
 from fractions import Fraction
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from .solution import Solution
+from .solution import Solution
 
 
 class NotSeparable(ValueError):

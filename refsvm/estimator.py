@@ -1,9 +1,7 @@
 """The dual solver as a scikit-learn estimator. This module needs scikit-learn."""
 
-from __future__ import annotations
-
 import copy
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -58,7 +56,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.break_ties = break_ties
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> SVC:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         if self.probability and self.probability != "deprecated":  # type: ignore[comparison-overlap]
             raise ValueError(
                 "probability=True is not supported; wrap the estimator in CalibratedClassifierCV"

@@ -1,7 +1,5 @@
 """Every kernel and formulation as one linear problem for the primal solver, and the way back."""
 
-from __future__ import annotations
-
 import math
 from contextlib import suppress
 from typing import Any

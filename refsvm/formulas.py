@@ -4,8 +4,6 @@ They see w only through `w_squared` = ‖w‖² and `margins` = yᵢ(w·φ(xᵢ)
 kernel. They keep the type of their input: fractions in, fractions out.
 """
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

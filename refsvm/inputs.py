@@ -1,7 +1,5 @@
 """Turn what users pass into clean arrays, or say what is wrong with it."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from decimal import Decimal, getcontext, localcontext

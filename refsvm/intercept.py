@@ -1,7 +1,5 @@
 """The free intercept: its best values for a given w, and its price, the balance Σαᵢyᵢ = 0."""
 
-from __future__ import annotations
-
 from fractions import Fraction
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Kernels. Call one as k(A, B) for the matrix of K(a, b) over the rows of A and B."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from numbers import Integral
@@ -72,7 +70,7 @@ class Polynomial(Formula):
         return math.comb(d + self.degree - (self.coef0 == 0), self.degree)
 
     def diagonal(self, X: Array) -> Array:
-        return (squared_norms(math.sqrt(self.gamma) * X) + self.coef0) ** self.degree
+        return np.asarray((squared_norms(math.sqrt(self.gamma) * X) + self.coef0) ** self.degree)
 
 
 @dataclass(frozen=True)
@@ -88,7 +86,7 @@ class RBF(Formula):
         return RBFGram(self, A, B, arithmetic)
 
     def diagonal(self, X: Array) -> Array:
-        return np.where(np.isfinite(16 * self.gamma * squared_norms(X - X[0])), 1.0, np.inf)
+        return np.asarray(np.where(np.isfinite(16 * self.gamma * squared_norms(X - X[0])), 1.0, np.inf))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """What an exam key needs beyond α, w and b: fractions, a table of the rows, and whether α is unique."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from fractions import Fraction
@@ -100,7 +98,7 @@ def table_of_rows(y: Array, alpha: Sequence[Any], margins: Sequence[Any], roles:
     if TOUCHING in roles:
         note += f"\n{TOUCHING}: alpha = 0, though y f = 1"
     widths = [max(least, 1 + max(len(row[k]) for row in rows)) for k, least in enumerate((5, 4, 13, 13, 13))]
-    lines = ["".join(map(str.rjust, row, widths)) + f"  {row[-1]}" for row in (header, *rows)]
+    lines = ["".join(map(str.rjust, row, widths, strict=False)) + f"  {row[-1]}" for row in (header, *rows)]
     table = Table("\n".join([*lines, note]))
     table.html = html_table("", rows, header, note)
     return table

@@ -5,8 +5,6 @@ one that exact arithmetic would give: where rounding could change it, the work i
 more digits.
 """
 
-from __future__ import annotations
-
 from fractions import Fraction
 from typing import Any
 

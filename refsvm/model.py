@@ -1,7 +1,5 @@
 """Evaluate an answer (α, b, w) in blocks, in any arithmetic, with a bound on the rounding error."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Pictures for a class. Each function draws on `ax`, or on a new figure, and returns the axes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from fractions import Fraction
 from typing import Any
@@ -226,7 +224,8 @@ def _classifier(
         ax.plot(*path.T, color=GREEN, linewidth=2, zorder=1.5, label="slack")
     if normal and len(arrow):
         shaft = {"arrowstyle": "<|-", "color": ink(), "linewidth": 1.4, "shrinkA": 0, "shrinkB": 0}
-        ax.annotate("w", arrow[0], arrow[1], arrowprops=shaft, ha="center", va="center", weight="bold")
+        foot, tip = ((x, y) for x, y in arrow)
+        ax.annotate("w", foot, tip, arrowprops=shaft, ha="center", va="center", weight="bold")
     notes = [f"ξ = {xi:.3g}" if shown else "" for xi, shown in zip(slack, has_slack, strict=True)]
     away = np.zeros_like(points)
     if len(ends):

@@ -10,8 +10,6 @@ leaves no smoothing in the limit. This is the method of multipliers.
 Below, v = (w, b), and row i of Z is yᵢ(xᵢ, 1), so that the margins are Z·v.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator
 

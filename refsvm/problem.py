@@ -1,7 +1,5 @@
 """The problem, as an immutable value that is validated once."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace

@@ -7,8 +7,6 @@ both drop Σαy = 0. The squared hinge adds the ridge 1/(2Cᵢ) to the diagonal 
 Copies of a row can be merged into one that has their summed C, and rows can be held at a bound.
 """
 
-from __future__ import annotations
-
 import math
 from functools import cached_property
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Read an answer off the state of the active-set method, in the problem's own terms."""
 
-from __future__ import annotations
-
 import math
 from typing import TYPE_CHECKING
 

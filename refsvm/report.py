@@ -1,7 +1,5 @@
 """What the checker found."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -67,7 +65,8 @@ class Report:
     def __repr__(self) -> str:
         title, table, notes = self._parts()
         widths = [max(map(len, cells)) for cells in zip(*table, strict=True)]
-        return "\n".join([title, *("  ".join(map(str.ljust, row, widths)).rstrip() for row in table), notes])
+        lines = ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in table]
+        return "\n".join([title, *lines, notes])
 
     def _repr_html_(self) -> str:
         title, table, notes = self._parts()

@@ -1,7 +1,5 @@
 """Put the dual solver's answers to the proof, and keep what the next attempt needs."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple

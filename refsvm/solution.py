@@ -1,7 +1,5 @@
 """A solver's answer, and what follows from it."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The problem that a scikit-learn estimator's parameters set, for our `SVC` and for `from_sklearn`."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

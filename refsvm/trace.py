@@ -1,7 +1,5 @@
 """Tell a callback, in words, what the dual solver does."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any

@@ -1,6 +1,5 @@
 """Adapters for solvers that have no fault."""
 
-import cvxopt
 import numpy as np
 from sklearn.linear_model import SGDClassifier
 from sklearn.svm import SVC, LinearSVC
@@ -86,6 +85,8 @@ def liblinear(seed, problem):
 
 
 def cvxopt_dual(seed, problem):
+    import cvxopt
+
     K, y, C, n = problem.kernel(problem.X, problem.X), problem.y, problem.costs, len(problem.y)
     rows = n if problem.hard else 2 * n
     G, h = np.vstack([-np.eye(n), np.eye(n)])[:rows], np.append(np.zeros(n), C)[:rows]

@@ -1,7 +1,5 @@
 """Choose coordinates and rows on which float64 sees a badly scaled problem well."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """Gradient steps with no learning rate: BFGS directions, and a line search."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 

@@ -6,8 +6,6 @@ while rounds come easily, and fast once few rows are left to enter. It grows whe
 fails to lower the objective.
 """
 
-from __future__ import annotations
-
 import math
 from contextlib import suppress
 from typing import TYPE_CHECKING

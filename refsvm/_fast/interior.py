@@ -7,8 +7,6 @@ An interior-point method (Mehrotra's) relaxes complementary slackness to
 and follows μ down to 0 by Newton steps. Each step is one (d + 1)-square system, whatever n is.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -28,7 +26,7 @@ LEAST_GAP = 1e-15  # where rounding takes over
 STALLED_GAP = 1e-5  # below this, a gap that grows shows that it has done so sooner
 MAX_STEPS = 500  # it usually takes 10 to 40, but over 100 where nearly all of a large class is at C
 
-Watch = Callable[[Array, float, float], None] | None  # it is told α, b and the objective after each step
+type Watch = Callable[[Array, float, float], None] | None  # it is told α, b and the objective after each step
 
 
 class _Primal(NamedTuple):

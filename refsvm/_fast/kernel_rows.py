@@ -1,7 +1,5 @@
 """A kernel matrix whose rows are computed on demand."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any

@@ -4,8 +4,6 @@ Any rows can be free under this loss, and most are. Pivots would take them one a
 steps usually number under five, but they can cycle, and then give None.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from .._numbers.arithmetic import Array, Numbers, Singular

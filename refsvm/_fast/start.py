@@ -1,7 +1,5 @@
 """Where the pivots start: at a guess, or at the last answer with only its doubtful rows let loose."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
@@ -30,7 +28,7 @@ PATIENCE = 20  # pivots, beyond those that fill the free set, after which the li
 ZOOMS = 4  # in one arithmetic. Each resolves about eight more digits of the margins.
 USUAL_STEPS = 30  # of the interior-point method
 
-Guess = tuple[Array, Array, Array | None]  # an α in the box, the rows that may be free, and w if at hand
+type Guess = tuple[Array, Array, Array | None]  # an α in the box, the rows that may be free, and w if at hand
 
 
 class Start(NamedTuple):

@@ -6,8 +6,6 @@ gradients takes m² and no copy, but an ill-conditioned H needs many steps. So e
 measures how fast they converge, and the next system goes to the method that is likely to be quicker.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

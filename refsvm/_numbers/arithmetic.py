@@ -4,14 +4,12 @@ Their formulas are written once, on arrays. An `Arithmetic` says what the arrays
 of floats, `Decimal`s or `Fraction`s), how much one operation can round, and what it costs.
 """
 
-from __future__ import annotations
-
 import decimal
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -19,9 +17,9 @@ from . import lifting, pairs
 from .budget import spend
 from .pairs import Pair
 
-Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
-Number: TypeAlias = Any  # a scalar of the arithmetic in use
-Numbers: TypeAlias = Any  # an array of them: NumPy's, or a `Pair`
+type Array = np.ndarray[Any, np.dtype[Any]]
+type Number = Any  # a scalar of the arithmetic in use
+type Numbers = Any  # an array of them: NumPy's, or a `Pair`
 
 WHOLE = 2**53  # float64 holds every integer up to this
 

@@ -4,8 +4,6 @@ Work is counted, in nanoseconds of a nominal machine, and not timed. So a proble
 outcome on every run.
 """
 
-from __future__ import annotations
-
 import math
 from contextvars import ContextVar
 

@@ -3,8 +3,6 @@
 That *rounding* is a number eᵢ for each row, such that entry (i, j) may be off by √(eᵢ·eⱼ).
 """
 
-from __future__ import annotations
-
 import math
 from decimal import Decimal
 

@@ -3,8 +3,6 @@
 An array of them has dtype object. Python rounds when one meets a float, so subtract with `shifted`.
 """
 
-from __future__ import annotations
-
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any

@@ -1,7 +1,5 @@
 """Kernel matrices in any arithmetic, computed a block at a time, with bounds on their rounding."""
 
-from __future__ import annotations
-
 import math
 from typing import TYPE_CHECKING, Any
 

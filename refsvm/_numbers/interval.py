@@ -1,7 +1,5 @@
 """Numbers that carry their own rounding error, so that a formula can be written once and still prove."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

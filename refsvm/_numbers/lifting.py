@@ -5,8 +5,6 @@ prime p, in NumPy's own integers. Each product with that inverse then gives one 
 solution, and enough digits fix its fractions.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -4,13 +4,11 @@ So w has a coordinate for each monomial. Where they are few, that is far quicker
 support vectors.
 """
 
-from __future__ import annotations
-
 import math
 from functools import reduce
 from itertools import combinations_with_replacement
 from operator import add, mul
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -23,8 +21,6 @@ if TYPE_CHECKING:
     from ..kernels import Polynomial
 
 FACTOR_COST = 3  # entries of K that take as long as one factor of one monomial
-
-Values = TypeVar("Values", Interval, Array)
 
 
 class Monomials:
@@ -72,5 +68,5 @@ class Monomials:
             orders = orders * (k + 1) // repeats
         return self._products(weights) * Interval.of(orders, arithmetic)
 
-    def _products(self, factors: Values) -> Values:
+    def _products[Values: (Interval, Array)](self, factors: Values) -> Values:
         return reduce(mul, (factors[choice] for choice in self.choices))

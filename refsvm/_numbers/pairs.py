@@ -4,8 +4,6 @@ They need only IEEE float64, so they are the same on every platform. With u = 2�
 3u² of the truth, a product within 7u², and a quotient within 20u², unless something underflows.
 """
 
-from __future__ import annotations
-
 import decimal
 import functools
 import math

@@ -5,8 +5,6 @@ that lie on the margin. But if those rows are independent, a short correction of
 margin exactly, and then there is no gap left. docs/oracle.md has the proof, in the same letters.
 """
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

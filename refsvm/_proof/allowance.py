@@ -1,7 +1,5 @@
 """What one ulp of each supplied number can explain. docs/oracle.md has the table."""
 
-from __future__ import annotations
-
 import copy
 from functools import cached_property
 

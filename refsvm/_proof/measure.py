@@ -4,8 +4,6 @@ Only the sums that cancel need many digits. They are formed here, and handed on 
 is float64 unless they are outside its range or this is the last arithmetic.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What `solve_dual` promises of an answer, and the proof that one keeps it."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Hold a residual to a tolerance, and turn residuals into the plain floats of a report."""
 
-from __future__ import annotations
-
 import math
 from typing import Any, NamedTuple
 

@@ -3,8 +3,6 @@
 An α ≥ 0, not all 0, with Σαᵢyᵢ = 0 and Σαᵢyᵢφ(xᵢ) = 0, names a point in both classes' convex hulls.
 """
 
-from __future__ import annotations
-
 import math
 from fractions import Fraction
 
@@ -57,7 +55,8 @@ def _refuse_if_null(problem: Problem, rows: Array, M: Array, weights: Array) -> 
     apart = M @ signed
     # With a kernel, test the squared distance between the two means. A stored K can round it below zero.
     if not apart.any() if problem.linear else signed @ apart <= 0:
-        raise NotSeparable(_witness(problem, rows, np.array(list(map(Fraction, weights, totals)))))
+        shares = list(map(Fraction, weights, totals, strict=True))
+        raise NotSeparable(_witness(problem, rows, np.array(shares)))
 
 
 def _witness(problem: Problem, rows: Array, weights: Array) -> tuple[Fraction, ...]:

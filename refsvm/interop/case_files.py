@@ -1,7 +1,5 @@
 """The harness's files: cases and answers as JSON Lines, and the baseline of known failures."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 from typing import Any

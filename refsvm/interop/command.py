@@ -1,7 +1,5 @@
 """Run another program as a solver: a problem on its standard input, an answer on its standard output."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os

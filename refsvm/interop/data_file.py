@@ -1,7 +1,5 @@
 """LIBSVM's data format: a line holds a label, then index:value pairs. Missing entries are 0."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterable
@@ -65,7 +63,7 @@ def parse_rows(numbered: Iterable[tuple[int, str]], path: FilePath, *, ascending
     """With `ascending`, a line's indices must come in order."""
     lines, counts = list(numbered), []
 
-    def refuse(row: int, why: str = "") -> ValueError:
+    def refuse(row: int | np.integer, why: str = "") -> ValueError:
         number, line = lines[row]
         return ValueError(f"{path}:{number}: {why or _flaw(line)}")
 

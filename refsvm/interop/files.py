@@ -1,7 +1,5 @@
 """Read a text file line by line, and write one all at once."""
 
-from __future__ import annotations
-
 import itertools
 import os
 import shutil
@@ -12,7 +10,7 @@ from pathlib import Path
 
 MAX_LINE = 2**26  # characters: room for a dense row of the most features that are read
 
-FilePath = str | os.PathLike[str]
+type FilePath = str | os.PathLike[str]
 
 
 def text_lines(path: FilePath) -> Iterator[tuple[int, str]]:

@@ -1,7 +1,5 @@
 """`refsvm test`, `refsvm cases` and `refsvm judge`. Each takes its arguments and gives its exit status."""
 
-from __future__ import annotations
-
 import json
 import math
 import os

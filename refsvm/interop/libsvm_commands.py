@@ -1,7 +1,5 @@
 """`refsvm solve` and `refsvm check`. Each takes its arguments and gives its exit status."""
 
-from __future__ import annotations
-
 import re
 import sys
 import threading

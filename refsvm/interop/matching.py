@@ -1,7 +1,5 @@
 """Find the training row that each of a model's support vectors stands for."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from .._numbers.arithmetic import Array

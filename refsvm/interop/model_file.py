@@ -1,7 +1,5 @@
 """LIBSVM's model format, for two-class C-SVC: f(x) = Σ coefficient·K(vector, x) − rho."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, fields
 from typing import Any, NamedTuple

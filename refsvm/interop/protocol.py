@@ -1,7 +1,5 @@
 """Problems and answers as JSON. docs/cli.md is the specification."""
 
-from __future__ import annotations
-
 import math
 import re
 from dataclasses import asdict

@@ -1,7 +1,5 @@
 """What the command prints or writes about verdicts: text, JSON and JUnit's XML."""
 
-from __future__ import annotations
-
 import json
 import math
 import sys

@@ -1,8 +1,5 @@
 """Read the problem and the answer off a fitted scikit-learn estimator."""
 
-from __future__ import annotations
-
-import inspect
 from typing import Any
 
 import numpy as np
@@ -55,12 +52,8 @@ def _svc(fitted: Any, problem: Problem, X: Any) -> tuple[Problem, Answer]:
 
 
 def _linear_svc(fitted: Any, problem: Problem, X: Any) -> tuple[Problem, Answer]:
-    from sklearn.utils import compute_class_weight
-
     require(fitted, penalty=["l2"], multi_class=["ovr"])
-    # LinearSVC's "balanced" counts sample weights in the versions in which this function can.
-    weighted = "sample_weight" in inspect.signature(compute_class_weight).parameters
-    problem = with_class_weights(fitted, problem, weighted).replace(C=fitted.C, loss=fitted.loss)
+    problem = with_class_weights(fitted, problem, weighted=True).replace(C=fitted.C, loss=fitted.loss)
     w, b, scale = dense(fitted.coef_)[0], np.ravel(fitted.intercept_)[0], fitted.intercept_scaling
     intercept: Intercept = "penalized" if fitted.fit_intercept and scale == 1 else "none"
     if fitted.fit_intercept and scale != 1:  # the penalty is ½(b/scale)²: b/scale weighs a constant feature

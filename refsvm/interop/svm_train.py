@@ -1,7 +1,5 @@
 """The problem that `svm-train` is set by a data file and its flags, and the verdict on its model."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import asdict, fields
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """What another implementation claims."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -15,7 +13,7 @@ from .queries import asked_alone, queries
 
 # The parts of an answer that were given, each as a vector of floats. A function's part holds its values on
 # all `queries`, and the part "NAME alone" its values on those that were asked for one at a time.
-Parts = dict[str, Array]
+type Parts = dict[str, Array]
 FUNCTIONS = ("decision_function", "predict")
 
 

@@ -1,7 +1,5 @@
 """The cases that `check_solver` runs: named ones and drawn ones, for what a solver has declared."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """An answer's numbers as intervals, each as wide as its last digit, and the classifiers that they give."""
 
-from __future__ import annotations
-
 import math
 from functools import cached_property
 from typing import NamedTuple

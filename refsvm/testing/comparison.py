@@ -4,8 +4,6 @@ Rounding is forgiven in one way only: of the values that an interval holds, the 
 optimum's is taken. So a coarse answer cannot hide a wrong b.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 

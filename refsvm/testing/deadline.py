@@ -1,7 +1,5 @@
 """Call a function that may never return."""
 
-from __future__ import annotations
-
 import contextvars
 import ctypes
 import threading

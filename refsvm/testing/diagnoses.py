@@ -4,8 +4,6 @@ A suspicion explains an answer if the answer is right once the suspicion is gran
 often a coincidence, so a run's cause has to explain most of its failures, and agree with its passes.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from statistics import fmean

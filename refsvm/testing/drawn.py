@@ -3,8 +3,6 @@
 Named cases leave branches of real solvers unvisited, such as the ways in which SMO clips a pair.
 """
 
-from __future__ import annotations
-
 import math
 import zlib
 
@@ -74,9 +72,9 @@ def _kernel(random: np.random.RandomState, name: str, d: int) -> Kernel:
 def _weights(random: np.random.RandomState, name: str, y: Array) -> Array | None:
     factor = 2.0 ** random.choice([-3, -2, -1, 1, 2, 3])
     if name.endswith("-class-weights"):
-        return np.where(y > 0, factor, 1.0)
+        return np.asarray(np.where(y > 0, factor, 1.0))
     if name.endswith("-class-weights-negative"):
-        return np.where(y < 0, factor, 1.0)
+        return np.asarray(np.where(y < 0, factor, 1.0))
     return 2.0 ** random.randint(-2, 3, len(y)) if name.endswith("-weights") else None
 
 

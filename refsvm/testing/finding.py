@@ -1,7 +1,5 @@
 """One measurement of an answer."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

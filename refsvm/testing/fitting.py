@@ -1,7 +1,5 @@
 """Suspicions with a number in them, which is fitted to one answer and then tried on the others."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from functools import cache
@@ -71,7 +69,7 @@ def _fitted_cost(trial: Trial) -> float | None:
     for _ in range(16):  # bisection on log C, to 0.04% within a factor of a million
         try:
             C = C * step if _beyond(Optimum(problem.replace(C=C)), parts) else C / step
-        except (NotConverged, OutOfBudget, ValueError):
+        except NotConverged, OutOfBudget, ValueError:
             return None
         step = math.sqrt(step)
     return None if math.isclose(C, problem.C, rel_tol=NEARLY) else C

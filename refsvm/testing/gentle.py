@@ -5,8 +5,6 @@ class lies close to its margin, so SMO with random partners soon finds a useful 
 mislabelled, which makes the objective large beside what a slightly wrong b adds to it.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from .._numbers.arithmetic import Array
@@ -64,7 +62,7 @@ def _candidate(random: np.random.RandomState, name: str, intercept: Intercept, l
 
 def _weights(random: np.random.RandomState, name: str, y: Array) -> Array | None:
     if name.endswith("-class-weights"):
-        return np.where(y > 0, 1.5, 0.75)
+        return np.asarray(np.where(y > 0, 1.5, 0.75))
     if name.endswith("-class-weights-negative"):
-        return np.where(y < 0, 1.5, 0.75)
+        return np.asarray(np.where(y < 0, 1.5, 0.75))
     return random.choice([0.5, 1.0, 2.0], len(y)) if name.endswith("-weights") else None

@@ -4,8 +4,6 @@ Data come from NumPy's frozen legacy generator and have two decimals, so they ar
 In the basic tier C and gamma are powers of two, which survive a solver that reads them as float32.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -18,7 +16,7 @@ from ..kernels import RBF, Linear, Polynomial
 KERNELS = {"linear": Linear(), "poly": Polynomial(2, 0.25, 2.0), "rbf": RBF(0.25)}
 HARD = math.inf
 
-Recipe = tuple[str, Any, Any, float, dict[str, Any]]  # a name, X, y, C and other arguments of Problem
+type Recipe = tuple[str, Any, Any, float, dict[str, Any]]  # a name, X, y, C and other arguments of Problem
 
 
 def _clouds(

@@ -8,8 +8,6 @@ and no term is negative. The optimal α turns this into P − P*, and the optima
 Nothing cancels, so a small excess is measured as well as a large one.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

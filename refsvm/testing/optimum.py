@@ -1,7 +1,5 @@
 """The optimum that answers are measured against. It is used only once the checker has verified it."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from functools import cached_property

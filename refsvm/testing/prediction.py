@@ -1,7 +1,5 @@
 """Hold an answer's predictions to the optimum, to its other parts, and to each other."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """The rows on which an answer's predictions are tested. They depend on the problem's X alone."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from .._numbers.arithmetic import Array

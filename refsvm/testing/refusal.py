@@ -1,7 +1,5 @@
 """Tell a solver that refuses an impossible problem, or declines a case, from one that merely breaks."""
 
-from __future__ import annotations
-
 import re
 
 # What the interpreter raises at a mistake in the code. Nobody raises these to say "not separable".

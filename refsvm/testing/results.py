@@ -1,7 +1,5 @@
 """What a run of `check_solver` found."""
 
-from __future__ import annotations
-
 import pickle
 import re
 from collections import Counter

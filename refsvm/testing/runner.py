@@ -1,7 +1,5 @@
 """Run a solver on some cases."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -23,7 +21,7 @@ MAX_SHRUNK = 3  # failures that are shrunk in one run, each of another kind
 MAX_REPEATED = 3  # failures that are run again, to see whether they repeat
 MAX_OVERDUE = 3  # after this many calls have run past `timeout`, the other cases are skipped
 
-Attempt = Callable[[Case], CaseResult]
+type Attempt = Callable[[Case], CaseResult]
 
 
 def check_solver(

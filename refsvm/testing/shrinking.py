@@ -1,7 +1,5 @@
 """Make a failing problem small, and write it out as code."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from typing import Any
 

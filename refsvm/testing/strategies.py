@@ -7,8 +7,6 @@ A right solver passes `ordinary_problems`. refsvm's own suite runs on the hostil
 This is the only module that needs hypothesis.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -37,7 +35,7 @@ def points(draw: st.DrawFn, min_rows: int = 2, max_rows: int = 40, max_features:
     n = draw(st.integers(min_rows, min_rows + (max_rows - min_rows) // draw(st.sampled_from((8, 4, 4, 1)))))
     d = draw(st.integers(1, max_features)) + n * (shape == "wide")
     rng = draw(_generators())
-    X = rng.integers(-2, 3, (n, d)).astype(float) if shape == "lattice" else rng.normal(size=(n, d))
+    X: Array = rng.integers(-2, 3, (n, d)).astype(float) if shape == "lattice" else rng.normal(size=(n, d))
     if shape in ("duplicates", "near_duplicates"):
         X = X[rng.integers(n // 2 + 1, size=n)]
     if shape == "near_duplicates":

@@ -1,7 +1,5 @@
 """The mistakes that are tested for. Each is a claim about the solver, and so can be tried on any case."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Callable, Iterator
@@ -16,8 +14,10 @@ from ..problem import Problem
 from .answer import FUNCTIONS, Parts, judgeable, without
 from .optimum import Optimum
 
-Changes = dict[str, Any]  # for `Problem.replace`
-Scaling = Callable[[Array], tuple[Any, Any]]  # from the training rows, an origin and a unit for each feature
+type Changes = dict[str, Any]  # for `Problem.replace`
+type Scaling = Callable[
+    [Array], tuple[Any, Any]
+]  # from the training rows, an origin and a unit for each feature
 
 
 class Suspicion(NamedTuple):

@@ -1,7 +1,5 @@
 """What can be read straight off an α, with no other problem to solve. Each gives its words, or ""."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from statistics import median

@@ -1,7 +1,5 @@
 """One answer to one problem, as evidence for or against a suspicion."""
 
-from __future__ import annotations
-
 import math
 from functools import cached_property
 from typing import Any
@@ -79,7 +77,7 @@ class Trial:
             if "w" in self.parts and not other.linear:
                 return None
             return Optimum(other, queried) if self._plausible(other) else None
-        except (NotConverged, OutOfBudget, ValueError):  # ValueError: no such problem, or no solution to it
+        except NotConverged, OutOfBudget, ValueError:  # ValueError: no such problem, or no solution to it
             return None
 
     def _plausible(self, problem: Problem) -> bool:

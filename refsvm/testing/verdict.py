@@ -1,7 +1,5 @@
 """Judge one answer."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -91,7 +89,7 @@ def verdict_on(problem: Problem, reading: Reading, tol: float) -> Verdict:
         return failure(
             tol, "inseparable", "the classes are not separable, so the hard margin has no solution"
         )
-    except (NotConverged, OutOfBudget):
+    except NotConverged, OutOfBudget:
         return failure(
             tol, "undecided", "undecided: refsvm could not verify an optimum within its work budget"
         )

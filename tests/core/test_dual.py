@@ -223,7 +223,7 @@ def test_the_callers_decimal_context_and_numpy_error_state_are_left_alone(kernel
     """Both are set to raise on anything at all, and these problems need more than float64."""
     X, y = overlapping(12, 2)
     seen = set()
-    strict = decimal.Context(3, traps=list(decimal.Context().traps))
+    strict = decimal.Context(3, traps=list(decimal.DefaultContext.traps))
     with decimal.localcontext(strict) as context, np.errstate(all="raise"):
         problem = Problem(X + 1e9, y, 1e12, kernel=kernel)
         solution = solve_dual(

@@ -64,7 +64,7 @@ def test_the_largest_float_in_an_answer_fails():
 
 def test_decimal_answers_are_read_outside_the_callers_context():
     alpha = [Decimal("0.50000000001"), Decimal("0.49999999999"), Decimal(1), Decimal(0)]
-    with decimal.localcontext(decimal.Context(3, traps=list(decimal.Context().traps))) as context:
+    with decimal.localcontext(decimal.Context(3, traps=list(decimal.DefaultContext.traps))) as context:
         assert check_kkt(Problem(X, y), alpha, Decimal(-1)).ok
         assert not any(context.flags.values())
     assert not check_kkt(Problem(X, y), alpha, Decimal("sNaN")).ok
@@ -123,7 +123,6 @@ def test_a_tiny_w_is_not_taken_for_zero(seed, scale, offset, C):
 
 
 def test_a_float32_scalar_is_forgiven_a_float32_ulp():
-    """NumPy 1 promotes scalars by other rules than arrays."""
     problem = Problem([[0], [2]], [-1, 1], math.inf)
     assert check_kkt(problem, [0.5, 0.5], np.float32(-1 - 2.0**-23), w=[1], tol=1e-12)
 

@@ -24,6 +24,8 @@ SOLVERS = {
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("name", SOLVERS)
 def test_an_approximate_solver_passes(name, seed):
+    if name == "cvxopt":
+        pytest.importorskip("cvxopt")
     fit, declared = SOLVERS[name]
     assert check_solver(partial(fit, seed), tier="gentle", examples=12, seed=seed, **declared)
 

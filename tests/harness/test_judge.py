@@ -82,7 +82,7 @@ def test_each_part_is_checked_in_every_combination(kernel, C, intercept, loss, m
 def test_hostile_problems_raise_no_false_alarm(problem, data):
     try:
         parts = optimal(problem)
-    except (NotSeparable, NotConverged):
+    except NotSeparable, NotConverged:
         reject()
     assert_optimal(problem, Answer(**data.draw(st.sampled_from(combinations(parts)))))
 

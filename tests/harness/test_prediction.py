@@ -31,7 +31,7 @@ def signs(f):
 def test_the_optimums_own_functions_pass_on_hostile_problems(problem):
     try:
         s = solve_dual(problem)
-    except (NotSeparable, NotConverged):
+    except NotSeparable, NotConverged:
         reject()
     assert_optimal(problem, Answer(decision_function=s.decision_function))
     assert_optimal(problem, Answer(predict=s.predict))
