@@ -49,6 +49,9 @@ def problems():
     yield "banana, RBF, C = 1e7", [Problem(*keel.load("banana"), 1e7, kernel=RBF(0.5))]
     for name, kernel in {"cubic": Polynomial(3, 1 / 8, 1), "RBF": RBF(1 / 8)}.items():
         yield f"scaled pima, {name}, hard margin", [Problem(*scaled("pima"), math.inf, kernel=kernel)]
+    X, y = keel.load("australian", standardise=False)
+    yield "raw australian, degree 5", [Problem(X, y, kernel=Polynomial(5, 1 / X.shape[1], 1))]
+    yield "raw australian, cubic, hard margin", [Problem(X, y, math.inf, kernel=Polynomial(3, 1 / 14, 0))]
 
 
 def outcome(problem):
@@ -57,7 +60,7 @@ def outcome(problem):
     except NotSeparable:
         return "not separable"
     except NotConverged as refusal:
-        return "refused, with the optimum in [{:.6g}, {:.6g}]".format(*refusal.report.objective_bounds)
+        return "refused, with the optimum in [{:.2g}, {:.2g}]".format(*refusal.report.objective_bounds)
 
 
 def main():

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._numbers.arithmetic import FLOAT, Array
+from .._numbers.budget import spend
 from .._numbers.monomials import Monomials
 from .._numbers.pairs import Pair
 from ..kernels import Polynomial
@@ -54,6 +55,7 @@ def _used_columns(qp: KernelQP) -> Array:
 
 def _in_their_span(features: Array) -> Array:
     """With the large rows and columns first, QR keeps the small ones' digits."""
+    spend(FLOAT.cost * len(features) * features.size)
     rows, columns = (np.argsort(-abs(features).max(axis=axis)) for axis in (1, 0))
     R = np.asarray(np.linalg.qr(features[np.ix_(rows, columns)].T, mode="r"))
     return np.asarray(R.T[np.argsort(rows)])
@@ -91,6 +93,7 @@ def _gram_schmidt(A: Array) -> Iterator[tuple[int, float, Array]]:
     """Each time the longest column that is left, its squared length, and how much of it every column has."""
     A = A.copy()
     for _ in range(min(A.shape)):
+        spend(20 * FLOAT.cost * A.size)
         sizes = np.einsum("ij,ij->j", A, A)
         k = int(sizes.argmax())
         if not sizes[k] > 0:

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from .._numbers.arithmetic import Array, to_floats
+from .._numbers.arithmetic import FLOAT, Array, to_floats
+from .._numbers.budget import Budget, spend
 from ..formulas import dual_objective
 from ..qp import QP, LinearQP
 from .bases import coordinates, independent
@@ -154,27 +155,30 @@ def _follow_path(primal: _Primal, watch: Watch, gap: float = LEAST_GAP) -> tuple
     s, xi = 1 + np.maximum(-target, 0), 1 + np.maximum(target, 0)
     point = np.array([C / 2, C / 2, s, xi])  # α, C − α, s and ξ
     alpha, total, free = point[0], np.inf, 0
-    for _ in range(MAX_STEPS):
-        total, last = np.vdot(point[:2], point[2:]), total
-        if not total > gap * alpha.sum() or last < min(total, STALLED_GAP * alpha.sum()):
-            break
-        if total < CLEAR_GAP * alpha.sum():
-            free, before = int(np.count_nonzero(_rounded(point, C) % C)), free
-            if free <= len(Z) and (free == before or free < FEW_FREE):
+    cost = FLOAT.cost * len(Z) * Z.size
+    with Budget((MAX_STEPS + 1) * cost):  # its own, so that only the limit on all the work cuts it short
+        for _ in range(MAX_STEPS):
+            total, last = np.vdot(point[:2], point[2:]), total
+            if not total > gap * alpha.sum() or last < min(total, STALLED_GAP * alpha.sum()):
                 break
-        system = _Newton(primal, point, wb)
-        try:  # a step that aims at μ = 0 shows how far to trust the next, and what it will overshoot
-            _, step, room = system.step(np.zeros((2, 1)))
-            trial = point + min(room, 1) * step
-            mu = (np.vdot(trial[:2], trial[2:]) / total) ** 3 * total / (2 * len(C))
-            wb_step, step, room = system.step((mu - step[:2] * step[2:]) / point[:2])
-        except np.linalg.LinAlgError:
-            break
-        length = min(1, 0.995 * room)
-        wb += length * wb_step
-        point += length * step
-        if watch:
-            watch(alpha, wb[-1], dual_objective(wb[:-1] @ wb[:-1] + (ridge * alpha) @ alpha, alpha))
+            if total < CLEAR_GAP * alpha.sum():
+                free, before = int(np.count_nonzero(_rounded(point, C) % C)), free
+                if free <= len(Z) and (free == before or free < FEW_FREE):
+                    break
+            spend(cost)
+            system = _Newton(primal, point, wb)
+            try:  # a step that aims at μ = 0 shows how far to trust the next, and what it will overshoot
+                _, step, room = system.step(np.zeros((2, 1)))
+                trial = point + min(room, 1) * step
+                mu = (np.vdot(trial[:2], trial[2:]) / total) ** 3 * total / (2 * len(C))
+                wb_step, step, room = system.step((mu - step[:2] * step[2:]) / point[:2])
+            except np.linalg.LinAlgError:
+                break
+            length = min(1, 0.995 * room)
+            wb += length * wb_step
+            point += length * step
+            if watch:
+                watch(alpha, wb[-1], dual_objective(wb[:-1] @ wb[:-1] + (ridge * alpha) @ alpha, alpha))
     return _rounded(point, C), wb
 
 

@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from refsvm import RBF, NotConverged, NotSeparable, Polynomial, Problem, check_kkt, search, solve_dual
+from refsvm import RBF, Linear, NotConverged, NotSeparable, Polynomial, Problem, check_kkt, search, solve_dual
 from refsvm._fast.bases import polynomial_features
 from refsvm._numbers import lifting
 from refsvm._numbers.arithmetic import EXACT, FLOAT, Decimals, Singular
@@ -54,6 +54,16 @@ def test_a_refused_soft_margin_has_finite_bounds_that_hold(work, monkeypatch):
         solve_dual(problem)
     lower, upper = caught.value.report.objective_bounds
     assert lower <= optimum * (1 + 1e-9) and optimum <= upper * (1 + 1e-9) < math.inf
+
+
+@pytest.mark.parametrize("kernel", [Linear(), Polynomial(3)], ids=str)
+def test_interior_point_steps_count_against_the_limit_on_work(kernel, monkeypatch):
+    problem, whole, cut = Problem(RAW, Y, kernel=kernel), [], []
+    solve_dual(problem, callback=whole.append)
+    monkeypatch.setattr(search, "QUICK", 1)
+    with pytest.raises(NotConverged):
+        solve_dual(problem, callback=cut.append)
+    assert sum("interior-point" in str(step) for step in whole) > 5 and not cut
 
 
 @pytest.mark.parametrize(("m", "bits"), [(1, 1), (2, 3), (7, 200), (30, 60)])
