@@ -8,6 +8,7 @@ fails to lower the objective.
 
 import math
 from contextlib import suppress
+from itertools import count
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -26,6 +27,8 @@ LOST = 1e-4  # noise in the margins at which K has too few digits, or a hard mar
 NEAR = 1e-6  # how near the margin the free rows must be. Nearly equal ones would else leave by single pivots.
 ROUGH = 0.15  # the share of its residual that a round may leave, since the next will change the rows
 EASY = 3  # guesses at the pinned rows. A round that needs twice as many is hard.
+WORTHWHILE = 0.01  # of the best row's gain. A guess that gains less has pinned the rows that matter.
+MAX_PINS = 30  # solves in a careful step, which may end after any of them
 
 
 def block_pivots(
@@ -98,23 +101,53 @@ def _worst(violates: Array, r: Array, batch: int, random: np.random.Generator) -
 def _boxed_step(system: System, r: Array, down: Array, up: Array, rough: float) -> tuple[Array, int]:
     """A step that lowers the objective, or else 0; and how many guesses it took.
 
+    Between nearly equal rows, guessing can fail for any small μ. Such a round counts as hard.
+    """
+    enough = rough * np.sqrt(r @ r)
+    with suppress(Singular):
+        step, fall, guesses = _guessed_step(system, r, down, up, enough)
+        alone = r * (r * system.weights).clip(down, up)  # about what each row would gain by itself
+        if fall > WORTHWHILE * alone.max():
+            return step, guesses
+        step = _careful_step(system, r, down, up, enough)
+        if step @ (2 * r - system.times(step) + system.mu * step) > 0:
+            return step, 2 * EASY
+    return np.zeros(len(r)), 0
+
+
+def _guessed_step(
+    system: System, r: Array, down: Array, up: Array, enough: float
+) -> tuple[Array, float, int]:
+    """A step, twice the fall in the objective, and the number of guesses.
+
     Rows that would leave the box are pinned to it, and the loose ones make up for them. Once, pins
     that turn out to hold a row away from the inside are released.
     """
     step, loose, rest = np.zeros(len(r)), np.ones(len(r), bool), r
-    enough = rough * np.sqrt(r @ r)
-    with suppress(Singular):
-        for guess in range(len(r) + 2):
-            delta, b = system.solve(loose, rest, -step.sum(), enough)
-            wanted = step + delta
-            step = np.minimum(np.maximum(wanted, down), up)
-            inside = loose & (step == wanted)
-            if guess == 1:
-                inside |= ~loose & np.where(r - b > system.times(wanted), step < up, step > down)
-            rest = r - system.times(step)
-            if (inside == loose).all():
-                if step @ (r + rest + system.mu * step) > 0:  # twice the fall in the objective
-                    return step, guess
-                break
-            loose = inside
-    return np.zeros(len(r)), 0
+    for guess in count():
+        delta, b = system.solve(loose, rest, -step.sum(), enough)
+        wanted = step + delta
+        step = np.minimum(np.maximum(wanted, down), up)
+        inside = loose & (step == wanted)
+        if guess == 1:
+            inside |= ~loose & np.where(r - b > system.times(wanted), step < up, step > down)
+        rest = r - system.times(step)
+        if (inside == loose).all():
+            break
+        loose = inside
+    return step, step @ (r + rest + system.mu * step), guess
+
+
+def _careful_step(system: System, r: Array, down: Array, up: Array, enough: float) -> Array:
+    """Pin a row only on reaching its bound. That takes more solves, but each one lowers the objective."""
+    step, loose = np.zeros(len(r)), np.ones(len(r), bool)
+    for _ in range(MAX_PINS):
+        delta, _ = system.solve(loose, r - system.times(step), -step.sum(), enough)
+        bound = np.where(delta > 0, up, down)
+        room = np.where(delta != 0, (bound - step) / delta, np.inf)
+        length = min(1, room.min())
+        hit = room <= length
+        step, loose = np.where(hit, bound, (step + length * delta).clip(down, up)), loose & ~hit
+        if length == 1 or not loose.any():
+            break
+    return step

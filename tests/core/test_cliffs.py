@@ -136,6 +136,15 @@ def test_nearly_equal_rows_leave_in_blocks():
     assert sum(step.kind == "pivot" for step in steps) < 20
 
 
+@pytest.mark.parametrize("spread, C", [(1e-2, 1), (1e-3, 10)])
+@pytest.mark.parametrize("seed", range(4))
+def test_block_pivots_do_not_stall_on_clusters_with_both_labels(seed, spread, C):
+    generator, steps = np.random.default_rng(seed), []
+    X = 3 * generator.normal(size=(75, 3)).repeat(8, axis=0) + spread * generator.normal(size=(600, 3))
+    solve_dual(Problem(X, generator.random(600) > 0.6, C, kernel=RBF(1)), callback=steps.append)
+    assert len(steps) < 40
+
+
 def test_a_long_row_does_not_drive_the_proof_into_decimals():
     generator = np.random.default_rng(4)
     X = generator.normal(size=(200, 20))
