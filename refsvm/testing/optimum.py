@@ -106,7 +106,10 @@ class Optimum:
         farthest = self.training.reach[problem.active].max()
         # An error in a linear w can point anywhere. With a kernel that bound would be far too loose.
         slope = self.size(tol) if problem.linear or not farthest else spread / farthest
-        scales[untrained] = np.maximum(slope * rows.reach[untrained], spread)
+        reach = rows.reach[untrained]
+        if problem.intercept == "penalized":  # the constant comes from the training rows, with their error
+            reach = np.maximum(reach, farthest)
+        scales[untrained] = np.maximum(slope * reach, spread)
         return scales
 
     def height(self, tol: float) -> float:

@@ -38,6 +38,19 @@ def test_the_optimums_own_functions_pass_on_hostile_problems(problem):
     assert_optimal(problem, Answer(s.alpha, s.b, s.w, None, s.decision_function, s.predict))
 
 
+@pytest.mark.parametrize("spread", [1e-8, 1e-3])
+@pytest.mark.parametrize("seed", range(5))
+def test_a_penalised_intercept_far_from_the_origin_raises_no_false_alarm(seed, spread):
+    """The decision values are nearly equal on the training rows, and far smaller at the origin."""
+    X = 1e6 + spread * np.random.RandomState(seed).normal(size=(2, 4))
+    problem = Problem(X, [1, -1], 512, sample_weight=[2, 1], intercept="penalized")
+    s = solve_dual(problem)
+    assert_optimal(problem, Answer(decision_function=s.decision_function))
+    assert_optimal(problem, Answer(decision_function=lambda Z: Z @ s.w + s.b))
+    assert_optimal(problem, Answer(decision_function=lambda Z: (1 + 1e-10) * s.decision_function(Z)))
+    assert not judge(problem, Answer(decision_function=lambda Z: 1.01 * s.decision_function(Z)))
+
+
 @each_kernel
 def test_either_function_alone_is_an_answer(kernel):
     problem = OVERLAP.replace(kernel=kernel)
