@@ -63,9 +63,9 @@ def class_weights(estimator: Any, data: Problem, weighted: bool = False) -> Arra
     """The factor on C for each class. `weighted` makes "balanced" count sample weights, and not rows."""
     from sklearn.utils import compute_class_weight
 
-    counts = {"sample_weight": data.sample_weight} if weighted else {}
+    y, weights = data.label(data.y), data.sample_weight if weighted else None
     return np.asarray(
-        compute_class_weight(estimator.class_weight, classes=data.classes, y=data.label(data.y), **counts)
+        compute_class_weight(estimator.class_weight, classes=data.classes, y=y, sample_weight=weights)
     )
 
 

@@ -104,11 +104,10 @@ class Claim:
         """
         optimum, f = self.optimum, self.parts[name]
         Z, roots = self.rows.Z[: len(f.mid)], self.rows.roots[: len(f.mid)]
-        unit = min(1.0, optimum.spread(self.tol) or optimum.height(self.tol))
-        if (
-            self.problem.intercept == "penalized"
-        ):  # no solver can centre such data, so the constant counts too
+        if self.problem.intercept == "penalized":  # the data cannot be centred, so the constant counts too
             unit = optimum.height(self.tol)
+        else:
+            unit = min(1.0, optimum.spread(self.tol) or optimum.height(self.tol))
         terms = abs(optimum.b) + roots * (optimum.alpha @ optimum.training.roots)
         added_up = np.minimum(SUM_ULPS * self.eps * terms, self.tol * unit / 10)
         if optimum.w is not None:

@@ -15,9 +15,7 @@ from .answer import FUNCTIONS, Parts, judgeable, without
 from .optimum import Optimum
 
 type Changes = dict[str, Any]  # for `Problem.replace`
-type Scaling = Callable[
-    [Array], tuple[Any, Any]
-]  # from the training rows, an origin and a unit for each feature
+type Scaling = Callable[[Array], tuple[Any, Any]]  # from the training rows, each feature's origin and unit
 
 
 class Suspicion(NamedTuple):
