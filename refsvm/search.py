@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from .dual import ActiveSet
 
 ALWAYS_PROVED = 1_000  # rows. With more, and a kernel, an answer is returned even if its proof is too dear.
-QUICK = 8e9  # the work in which a problem of that many rows and few features must come near its optimum,
+QUICK = 3.5e9  # the work in which a problem of that many rows and few features must near its optimum,
 NEARLY = 1e-4  # to this relative gap. Otherwise it is refused.
 
 
@@ -84,7 +84,7 @@ class Search:
                 measured = Measured(model, checker, TOL, strict=True, earlier=measured)
                 proof = prove(measured, half_width)
                 self.last = self.last._replace(proof=proof)
-                if proof.report is not None and proof.report.gap_bound <= NEARLY:
+                if proof.gap <= NEARLY:
                     self.total.left = math.inf  # a refusal is now unlikely, and a proof may take its time
                 if proof.report and (solution := self._consider(model, half_width, proof, checker)):
                     return solution
@@ -117,15 +117,16 @@ class Search:
         """What is left when the last arithmetic has had its turn."""
         if self.best is not None:
             return self.best
-        problem, report = self.problem, None
+        # α = 0 is a poor answer, but it is cheap to check, and bounds a soft margin's optimum.
+        problem = self.problem
+        w = np.zeros(problem.X.shape[1]) if problem.linear else None
+        model = Model(problem, np.zeros(len(problem.y)), 0.0, w)
+        report = certify(model, TOL, strict=True)
         if self.last:
             with Total(self.allowed / 8):
-                model, report = self.last.model, certify(self.last.model, TOL, strict=True)
-        if report is None or not (problem.hard or report.objective_bounds[1] < math.inf):
-            # α = 0 is a poor answer, but it is cheap to check, and bounds a soft margin's optimum.
-            w = np.zeros(problem.X.shape[1]) if problem.linear else None
-            model = Model(problem, np.zeros(len(problem.y)), 0.0, w)
-            report = certify(model, TOL, strict=True)
+                last = certify(self.last.model, TOL, strict=True)
+            if last.objective_bounds[1] <= report.objective_bounds[1]:
+                model, report = self.last.model, last
         goal = "the exact answer was not found" if self.exact else "no answer was certified"
         hint = f"{goal} within the work budget. Centre and scale the features, or lower C."
         raise NotConverged(hint, Solution(model, _ends(model.b, 0), report))

@@ -14,6 +14,7 @@ import numpy as np
 
 from .._numbers.arithmetic import FLOAT, Array, to_floats
 from .._numbers.budget import Budget, spend
+from .._numbers.gram import squared_norms
 from ..formulas import dual_objective
 from ..qp import QP, LinearQP
 from .bases import coordinates, independent
@@ -43,7 +44,7 @@ class _Primal(NamedTuple):
 
 def interior_point(qp: QP, X: Array, trace: Trace | None) -> tuple[Array, Array, None] | None:
     """α and the free rows, or None. X has the rows' features."""
-    C = _caps(qp)
+    C = _caps(qp, X)
     alpha = _screened(qp, X, C, trace) if qp.problem.bounded else None
     if alpha is None:
         alpha, _ = _follow_path(_Primal(_columns(qp, X, slice(None)), C, qp.ridge), _watch(qp, trace))
@@ -72,13 +73,15 @@ def _free_rows(qp: QP, share: Array, X: Array) -> Array:
     return np.asarray(free[independent(_columns(qp, X, free), np.minimum(share, 1 - share)[free])])
 
 
-def _caps(qp: QP) -> Array:
+def _caps(qp: QP, X: Array) -> Array:
     """Upper bounds on α, made up where the problem has none."""
     if qp.problem.bounded:
         return np.asarray(qp.C)
     if qp.problem.squared:  # αᵢ = 2Cᵢξᵢ, and Cᵢξᵢ² ≤ P ≤ ΣC
         return np.asarray(2 * np.sqrt((1 / qp.ridge).sum() / qp.ridge))
-    return np.full(qp.n, 1e12 / max((qp.roots**2).mean(), 1e-200))
+    # Σα = 1/margin², and it is the narrow features that make a margin thin, so wide ones must not count.
+    squares = np.sort(squared_norms(X.T)[X.any(axis=0)]) / len(X)
+    return np.full(qp.n, 1e12 / max(squares[: (len(squares) + 1) // 2].sum(), 1e-200))
 
 
 def _columns(qp: QP, X: Array, rows: Array | slice) -> Array:
@@ -155,7 +158,7 @@ def _follow_path(primal: _Primal, watch: Watch, gap: float = LEAST_GAP) -> tuple
     s, xi = 1 + np.maximum(-target, 0), 1 + np.maximum(target, 0)
     point = np.array([C / 2, C / 2, s, xi])  # α, C − α, s and ξ
     alpha, total, free = point[0], np.inf, 0
-    cost = FLOAT.cost * len(Z) * Z.size
+    cost = FLOAT.cost * len(Z) * Z.size / 2 + FLOAT.factor_cost(len(Z))
     with Budget((MAX_STEPS + 1) * cost):  # its own, so that only the limit on all the work cuts it short
         for _ in range(MAX_STEPS):
             total, last = np.vdot(point[:2], point[2:]), total

@@ -53,9 +53,10 @@ def starts(search: Search, arithmetic: Arithmetic, trace: Trace | None) -> Itera
                 _aim_clear_of_rounding(start)
         else:
             start = _resumed(last, arithmetic, problem.active[loose], zoom)
-        if _is_hopeless(start):
-            if last is None:  # the guess is still worth handing on
-                yield start._replace(patience=0)
+        if last is None and _is_hopeless(start):  # the guess is still worth handing on
+            yield start._replace(patience=0)
+            return
+        if not problem.hard and _is_hopeless(start):  # a hard margin's α may just be running off
             return
         if problem.linear and problem.bounded and start.qp.n > FEW_ROWS and zooms < ZOOMS:
             start = start._replace(patience=PATIENCE + 2 * max(min(problem.X.shape) - len(start.free), 0))
@@ -136,7 +137,7 @@ def _aim_clear_of_rounding(start: Start) -> None:
 def _is_hopeless(start: Start) -> bool:
     """Whether the rounding of α alone moves the support vectors' margins by more than the margin itself."""
     qp, alpha = start.qp, start.qp.arithmetic.rough(start.alpha)
-    if qp.arithmetic is ladder(qp.problem.rational)[-1] or qp.problem.hard:
+    if qp.arithmetic is ladder(qp.problem.rational)[-1]:
         return False
     return bool(qp.arithmetic.unit * qp.roots.dot(alpha) ** 2 > alpha.sum())
 

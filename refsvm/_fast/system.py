@@ -122,7 +122,7 @@ class System:
         """Solve on all rows by H⁻¹ = UUᵀ. Each pinned row's δ = 0 has a multiplier, and Σδ = s has −b."""
         qp, m = self.qp, len(r)
         if self.U is None:
-            spend(qp.arithmetic.cost * m**3 / 4)  # square products run at four times the rate
+            spend(FLOAT.factor_cost(m))
             self.U = np.zeros((m + 1, m))
             for i, strip in enumerate(self.strips):
                 self.U[i * STRIP :][: len(strip), : strip.shape[1]] = strip

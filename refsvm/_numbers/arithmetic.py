@@ -22,6 +22,7 @@ type Number = Any  # a scalar of the arithmetic in use
 type Numbers = Any  # an array of them: NumPy's, or a `Pair`
 
 WHOLE = 2**53  # float64 holds every integer up to this
+FEW_EQUATIONS = 40  # up to this many, elimination in decimals is quicker than to refine a rough solution
 
 
 class Singular(Exception):
@@ -77,7 +78,7 @@ class Arithmetic:
     unit: Number = 2.0**-53  # the largest relative error of one operation
     tiny: Number = 1e-250  # more than underflow can lose in any one sum of products
     cost = 0.05  # nanoseconds for a multiplication and an addition
-    exp_cost = 1.0
+    exp_cost = 2.5
     block = 2**16  # entries that are held at once, so that they stay in the processor's cache
 
     @property
@@ -134,11 +135,15 @@ class Arithmetic:
 
     def solve(self, A: Numbers, b: Numbers) -> Numbers:
         """Solve A·z = b. Raises `Singular` if it cannot."""
-        spend(self.cost * len(A) ** 3 / 3)
+        spend(self.factor_cost(len(A)) + self.cost * len(A) * b.size)
         try:
             return np.linalg.solve(A, b)
         except np.linalg.LinAlgError:
             raise Singular from None
+
+    def factor_cost(self, m: int) -> float:
+        """The work of factoring a matrix of order m. Below some hundreds of rows, most is in moving it."""
+        return self.cost * m**3 / 3 + 8 * m**2
 
 
 class Pairs(Arithmetic):
@@ -182,15 +187,11 @@ class Pairs(Arithmetic):
         return pairs.exp(E)
 
     def solve(self, A: Numbers, b: Numbers) -> Numbers:
-        """Refine float64's solution, or eliminate if A is singular to float64."""
-        spend(FLOAT.cost * len(A) ** 3)
-        with suppress(np.linalg.LinAlgError, Singular):
-            inverse = np.linalg.inv(A.hi)
+        """Refine float64's solution or, if A is singular to float64, a better one."""
+        with suppress(Singular):
+            inverse = _inverse(A.hi)
             return _refined(A, b, self, lambda residual: Pair.of(inverse @ residual.hi))
-        return _factor(A, self)(b)
-
-    def elimination_cost(self, m: int) -> float:
-        return 2.5 * m**3 + 80_000 * m
+        return _refined(A, b, self, _twice_inverted(A))
 
 
 class Decimals(Arithmetic):
@@ -243,19 +244,17 @@ class Decimals(Arithmetic):
 
     def solve(self, A: Numbers, b: Numbers) -> Numbers:
         """Refine the solution in pairs of floats where that is quicker, or else eliminate."""
-        if 4 * PAIRS.elimination_cost(len(A)) < self.elimination_cost(len(A)):
+        if len(A) > FEW_EQUATIONS:
             with suppress(Singular):
-                roughly = _factor(PAIRS.array(A), PAIRS)
+                roughly = _twice_inverted(PAIRS.array(A))
 
                 def correction(residual: Array) -> Numbers:
                     size = abs(residual).max() or 1
                     return self.array(roughly(PAIRS.array(residual / size))) * size
 
                 return _refined(A, b, self, correction)
-        return _factor(A, self)(b)
-
-    def elimination_cost(self, m: int) -> float:
-        return self.cost * m**3 / 3 + 10_000 * m
+        spend(self.factor_cost(len(A)) + 20_000 * len(A))
+        return _eliminated(A, b)
 
 
 class Exact(Decimals):
@@ -338,29 +337,40 @@ def _refined(
     return z
 
 
-def _factor(A: Numbers, arithmetic: Pairs | Decimals) -> Callable[[Numbers], Numbers]:
-    """Gaussian elimination with partial pivoting, since LAPACK stops at float64. It gives a solver."""
-    m, LU, order = len(A), A.copy(), np.arange(len(A))
-    spend(arithmetic.elimination_cost(m))
-    for k in range(m):
-        pivot = k + int(abs(arithmetic.rough(LU[k:, k])).argmax())
-        if LU[pivot, k] == 0:
+def _inverse(A: Array) -> Array:
+    return np.asarray(FLOAT.solve(A, np.eye(len(A))))
+
+
+def _twice_inverted(A: Pair) -> Callable[[Pair], Numbers]:
+    """A rough solver for an A with a condition number of up to about 1e29 (Rump's method).
+
+    float64's inverse R may have no right digit. But A·R, formed in pairs, is 1e16 times better
+    conditioned than A, so float64 can invert that, and A⁻¹ = R·(A·R)⁻¹.
+    """
+    scale = np.ones(len(A))
+    for _ in range(4):  # a product in pairs needs rows of like size (Ruiz's scaling)
+        scale /= np.sqrt((abs(A.hi) * scale).max(axis=1) * scale)
+    scale = np.ldexp(1.0, np.frexp(scale)[1])  # powers of 2, which do not round
+    A = Pair(*(part * scale * scale[:, None] for part in (A.hi, A.lo)))
+    R = Pair.of(_inverse(A.hi + 2 * FLOAT.unit * np.diag(A.hi.diagonal())))  # rows may differ only in `lo`
+    rest = _inverse(PAIRS.dot(A, R).hi)
+    return lambda b: PAIRS.dot(R, rest @ (scale * b.hi)) * scale
+
+
+def _eliminated(A: Array, b: Array) -> Array:
+    """Gaussian elimination with partial pivoting, since LAPACK stops at float64."""
+    M = np.column_stack([A, b])
+    for k in range(len(M)):
+        pivot = k + int(abs(M[k:, k]).argmax())
+        if M[pivot, k] == 0:
             raise Singular
-        LU[[k, pivot]], order[[k, pivot]] = LU[[pivot, k]], order[[pivot, k]]
-        LU[k, k + 1 :] /= LU[k, k]
-        LU[k + 1 :, k + 1 :] -= LU[k + 1 :, k, None] * LU[k, k + 1 :]
-
-    def solve(b: Numbers) -> Numbers:
-        spend(arithmetic.elimination_cost(1) * m / 2 + arithmetic.cost * m**2)
-        z = b[order]
-        for k in range(m):
-            z[k] /= LU[k, k]
-            z[k + 1 :] -= LU[k + 1 :, k] * z[k]
-        for k in reversed(range(1, m)):
-            z[:k] -= LU[:k, k] * z[k]
-        return z
-
-    return solve
+        M[[k, pivot]] = M[[pivot, k]]
+        M[k, k + 1 :] /= M[k, k]
+        M[k + 1 :, k + 1 :] -= M[k + 1 :, k, None] * M[k, k + 1 :]
+    z = M[:, -1]
+    for k in reversed(range(1, len(M))):
+        z[:k] -= M[:k, k] * z[k]
+    return z
 
 
 def integers(A: Array) -> tuple[Array, int]:

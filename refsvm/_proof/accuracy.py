@@ -141,7 +141,7 @@ def _correction(a: Measured, doubtful: Array, pinned: Array, wanted: float) -> f
     try:
         if m <= ESTIMATED:
             least = max(least, np.linalg.eigvalsh(G)[0] / 2 - error)
-        spend(FLOAT.cost * m**3 / 3)
+        spend(FLOAT.factor_cost(m))
         G.flat[:: m + 1] -= (least + error) * ROUND_UP
         proved = math.isfinite(np.linalg.cholesky(G)[-1, -1])  # a factor shows that λ ≥ least
     except np.linalg.LinAlgError:

@@ -9,6 +9,7 @@ from ..kkt import Conditions, is_tight, verdict
 from ..report import Report
 from .accuracy import accuracy
 from .measure import Measured
+from .residual import value_of
 
 TOL = 1e-9  # the checker's tolerance
 W_TOL = 1e-7  # of ‖w − w*‖, relative to ‖w‖
@@ -24,6 +25,7 @@ class Proof(NamedTuple):
     doubtful: Array  # marks the rows of positive weight that may not be where their α says
     surplus: Array  # y·f − 1 for those rows
     objective: Number
+    gap: float  # the relative duality gap as it was computed, which is known even without a report
 
 
 def prove(answer: Measured, half_width: Number) -> Proof:
@@ -52,6 +54,5 @@ def prove(answer: Measured, half_width: Number) -> Proof:
     is_final &= answer.last or is_tight(conditions, TOL)
     if report:
         report = replace(report, w_radius=radius)
-    return Proof(
-        report, error, keeps_promise, is_final, doubtful, to_floats(answer.surplus.mid), conditions.S.mid
-    )
+    surplus, gap = to_floats(answer.surplus.mid), value_of(conditions.residuals[-1])
+    return Proof(report, error, keeps_promise, is_final, doubtful, surplus, conditions.S.mid, abs(gap))

@@ -54,7 +54,7 @@ def write_report(
     problem, lines = answer.problem, []
     formulas = _formulas(problem, answer.w_error is not None)
     for (name, formula), residual, fails in zip(formulas.items(), residuals, failed, strict=True):
-        value = _value(residual)
+        value = value_of(residual)
         # Far below the tolerance, the worst rows would only be noise.
         rows = _worst(residual.rows, problem) if residual and value > tol / 1000 else ()
         lines.append(Condition(name, formula, value, fails, rows))
@@ -90,7 +90,7 @@ def unmeasured(problem: Problem, tol: float, has_w: bool, flaw: str = "") -> Rep
     return Report(tuple(lines), tol, note=flaw, undecided="" if flaw else UNSETTLED)
 
 
-def _value(residual: Residual | None) -> float:
+def value_of(residual: Residual | None) -> float:
     if residual is None:
         return 0.0
     error = residual.error.mid

@@ -28,6 +28,13 @@ def test_the_monomials_inner_products_are_the_kernel(kernel, intercept):
     assert features @ features.T == pytest.approx(kernel(problem.X, problem.X) + (intercept == "penalized"))
 
 
+def test_a_hard_margin_on_raw_data_takes_few_pivots():
+    """Its α is far larger than the wide features would suggest."""
+    steps, problem = [], Problem(RAW[:120], Y[:120], math.inf, kernel=Polynomial(5))
+    solution = solve_dual(problem, callback=steps.append)
+    assert solution.error_bound <= 1e-6 and sum(step.kind == "pivot" for step in steps) < 50
+
+
 @pytest.mark.parametrize("intercept", ["free", "none", "penalized"])
 def test_a_cubic_on_raw_data_takes_few_pivots(intercept):
     steps, problem = [], Problem(RAW, Y, kernel=Polynomial(3), intercept=intercept)
@@ -45,15 +52,25 @@ def test_a_witness_on_dozens_of_rows():
     assert signed @ (X[:, 0] * X[:, 1] * X[:, 4]) == 0 == signed @ X[:, 2] ** 2
 
 
-@pytest.mark.parametrize("work", [1e4, 1e6, 3e7])
-def test_a_refused_soft_margin_has_finite_bounds_that_hold(work, monkeypatch):
-    problem = Problem(RAW[:, :2], Y, 1e12, kernel=RBF(1e-3))
+FLAT, CUBIC = Problem(RAW[:, :2], Y, 1e12, kernel=RBF(1e-3)), Problem(RAW, Y, 1e4, kernel=Polynomial(3))
+
+
+@pytest.mark.parametrize(("problem", "work"), [(FLAT, 1e4), (FLAT, 1e6), (FLAT, 3e7), (CUBIC, 1e7)])
+def test_a_refused_soft_margin_has_finite_bounds_that_hold(problem, work, monkeypatch):
     optimum = solve_dual(problem).objective
     monkeypatch.setattr(search, "QUICK", work)
     with pytest.raises(NotConverged) as caught:
         solve_dual(problem)
     lower, upper = caught.value.report.objective_bounds
-    assert lower <= optimum * (1 + 1e-9) and optimum <= upper * (1 + 1e-9) < math.inf
+    assert lower <= optimum * (1 + 1e-9) and optimum <= upper * (1 + 1e-9)
+    assert upper <= problem.costs.sum() * (1 + 1e-9)  # the objective of w = 0 and b = 0
+
+
+def test_an_answer_that_is_near_the_optimum_gets_the_digits_for_its_proof(monkeypatch):
+    """Pairs of floats find it, but cannot settle the verdict."""
+    monkeypatch.setattr(search, "QUICK", 1e8)
+    solution = solve_dual(CUBIC)
+    assert solution.report.precision.endswith("digits") and solution.error_bound <= 1e-6
 
 
 @pytest.mark.parametrize("kernel", [Linear(), Polynomial(3)], ids=str)

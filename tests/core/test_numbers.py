@@ -71,6 +71,20 @@ def test_pairs_solve_systems_that_are_singular_to_float64(order):
         PAIRS.solve(pairs.Pair.of(np.ones((order, order))), z)
 
 
+@pytest.mark.parametrize("decades", [0, 40])
+def test_pairs_solve_a_large_stiff_system_whatever_the_sizes_of_its_rows(decades):
+    random, m = np.random.default_rng(0), 150
+    root = pairs.Pair.of(np.linalg.qr(random.normal(size=(m, m)))[0] * np.logspace(0, -12, m))
+    sizes = 10 ** random.uniform(-decades, decades, m)
+    A, z = (root @ root.T) * sizes * sizes[:, None], random.normal(size=m)
+    assert abs(PAIRS.solve(A, A @ (z / sizes)).hi * sizes - z).max() < 1e-4
+
+
+def test_pairs_solve_a_system_whose_rows_float64_cannot_tell_apart():
+    A = pairs.Pair(np.ones((5, 5)), 1e-20 * np.eye(5))
+    assert PAIRS.solve(A, A @ np.arange(5.0)).hi == pytest.approx(np.arange(5), abs=1e-9)
+
+
 def test_pairs_never_lose_their_digits_to_numpy_in_silence():
     for lossy in np.asarray, np.sqrt, np.mean:
         with pytest.raises(TypeError):
