@@ -22,7 +22,7 @@ from .model import Model, combine
 from .problem import MAX_GRAM_ROWS, Problem, first_copies
 
 NOISE = 16  # roundings that a computed value is taken to carry. It only guides; the checker has the bounds.
-WHOLE = 64  # rows, up to which the whole of Q is kept
+WHOLE = 200  # rows, up to which the whole of Q is kept
 PIVOT_COST = 30_000  # nanoseconds of overhead in a pivot, for the work budget
 
 

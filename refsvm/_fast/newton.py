@@ -1,33 +1,54 @@
-"""The guess for the squared hinge: solve with some rows free, free all that are then inside, and repeat.
+"""Newton steps on the KKT conditions: put the free rows on the margin, sort all rows anew, and repeat.
 
-Any rows can be free under this loss, and most are. Pivots would take them one at a time. These Newton
-steps usually number under five, but they can cycle, and then give None.
+They need a regular Q on any rows, as under the squared hinge, or with more features than rows. They
+usually number under ten, where pivots would take the rows one at a time. But they can cycle, and then
+give None.
 """
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .._numbers.arithmetic import Array, Numbers, Singular
+from ..formulas import dual_objective
 from ..qp import QP, LinearQP
 from . import system
 
+if TYPE_CHECKING:
+    from ..trace import Trace
+
 MAX_STEPS = 20
+MAX_SETBACKS = 3  # steps that change no fewer rows than an earlier one. More are taken for a cycle.
 
 
-def newton_steps(qp: QP, is_free: Array) -> tuple[Numbers, Array, None] | None:
-    """α and the free rows, in any arithmetic, starting with these rows free."""
+def newton_steps(qp: QP, is_free: Array, trace: Trace | None = None) -> tuple[Numbers, Array, Numbers] | None:
+    """α, the free rows and w, in any arithmetic, starting with these rows free and the others at 0."""
+    at_C, fewest, setbacks = np.zeros(qp.n, bool), qp.n, 0
     for _ in range(MAX_STEPS):
-        alpha, (free,) = qp.arithmetic.zeros(qp.n), is_free.nonzero()
-        if not len(free):
-            return None
+        (free,) = is_free.nonzero()
+        if not len(free) or setbacks > MAX_SETBACKS:
+            break
+        alpha: Numbers = np.where(at_C, qp.C, qp.zeros)
+        w = qp.normal(alpha)
+        errors = np.hstack([qp.gradient(w, alpha)[free], qp.imbalance(alpha)])
         try:
-            solution = system.solve(qp, free, qp.arithmetic.array(np.append(np.ones(len(free)), 0.0)), 0)
+            step = system.solve(qp, free, -errors, 0)
         except Singular:
-            return None
-        alpha[free] = solution[:-1]
-        inside = qp.gradient(qp.normal(alpha), alpha) + qp.y * solution[-1] < 0
-        last, is_free = is_free, np.where(is_free, alpha > 0, inside)
-        if (is_free == last).all():
-            return alpha, free, None
+            break
+        alpha[free], b = step[:-1], step[-1]
+        w = w + qp.combination(free, step[:-1])
+        gradient = qp.gradient(w, alpha)
+        inside = gradient + qp.y * b < 0
+        positive = np.where(is_free, alpha > 0, inside | at_C)
+        at_C = np.where(is_free, alpha > qp.C, inside & at_C)
+        last, is_free = is_free, positive & ~at_C
+        changes = int(np.count_nonzero(is_free != last))
+        if not changes:
+            if trace:
+                objective = dual_objective(alpha @ (gradient + 1), alpha)
+                trace.block(qp, alpha, b, objective, f"Newton steps put {len(free)} rows on the margin")
+            return alpha, free, w
+        fewest, setbacks = min(fewest, changes), setbacks + (changes >= fewest)
     return None
 
 

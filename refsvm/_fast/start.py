@@ -6,29 +6,24 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from .._numbers.arithmetic import FLOAT, Arithmetic, Array, Numbers, ladder, to_floats
+from .._numbers.arithmetic import Arithmetic, Array, Numbers, ladder, to_floats
 from .._numbers.budget import foresee
 from ..intercept import rebalanced
 from ..problem import Problem
 from ..qp import QP, KernelQP, LinearQP
 from . import system
-from .bases import coordinates, polynomial_features, work_on_monomials
-from .blocks import block_pivots
-from .interior import interior_point, zoomed
-from .newton import newton_steps, ridge_steps
+from .guess import FEW_ROWS, guess
+from .interior import zoomed
+from .newton import newton_steps
 
 if TYPE_CHECKING:
     from .._proof.promise import Proof
     from ..search import Attempt, Search
     from ..trace import Trace
 
-FEW_ROWS = 64  # up to this many, single pivots are the quickest way, and copies are not worth merging
 NEIGHBOURS = 8  # rows of each class and bound, nearest the margin, that are let loose with the doubtful ones
 PATIENCE = 20  # pivots, beyond those that fill the free set, after which the linear kernel guesses again
 ZOOMS = 4  # in one arithmetic. Each resolves about eight more digits of the margins.
-USUAL_STEPS = 30  # of the interior-point method
-
-type Guess = tuple[Array, Array, Array | None]  # an α in the box, the rows that may be free, and w if at hand
 
 
 class Start(NamedTuple):
@@ -49,7 +44,7 @@ def starts(search: Search, arithmetic: Arithmetic, trace: Trace | None) -> Itera
         if last is None:
             qp = _program(problem, arithmetic, problem.active)
             start = _feasible(qp, *guess(qp, trace))
-            if problem.bounded and len(start.free):
+            if problem.bounded and len(start.free) and qp.n > FEW_ROWS:
                 _aim_clear_of_rounding(start)
         else:
             start = _resumed(last, arithmetic, problem.active[loose], zoom)
@@ -68,31 +63,6 @@ def starts(search: Search, arithmetic: Arithmetic, trace: Trace | None) -> Itera
         zooms += zoom
         if proof.is_final or not (zoom or (proof.doubtful & ~loose).any()):
             return
-
-
-def guess(qp: LinearQP | KernelQP, trace: Trace | None) -> Guess:
-    found: Guess | None = None
-    if qp.n > FEW_ROWS and qp.arithmetic is FLOAT:
-        if isinstance(qp, LinearQP):
-            X = coordinates(qp)
-            found = (ridge_steps(qp, X) if qp.problem.squared else None) or interior_point(qp, X, trace)
-        elif (work := work_on_monomials(qp)) < math.inf:
-            found = _polynomial_guess(qp, work, trace)
-        else:
-            found = block_pivots(qp, trace)
-    elif qp.n > FEW_ROWS and qp.problem.squared:
-        found = newton_steps(qp, np.ones(qp.n, bool))
-    return found or (qp.arithmetic.zeros(qp.n), np.arange(0), None)
-
-
-def _polynomial_guess(qp: KernelQP, work: float, trace: Trace | None) -> Guess | None:
-    """Steps on the monomials take a known time. If each costs more than K, block pivots get that time first.
-
-    K squares the monomials' condition number, so on raw data the block pivots soon give up.
-    """
-    if work > qp.n**2 and (pivoted := block_pivots(qp, trace, USUAL_STEPS * FLOAT.cost * work)):
-        return pivoted
-    return interior_point(qp, polynomial_features(qp), trace)
 
 
 def _resumed(last: Attempt, arithmetic: Arithmetic, rows: Array, zoom: bool) -> Start:

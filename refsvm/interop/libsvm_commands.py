@@ -11,6 +11,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from .._fast.guess import FEW_ROWS
 from ..dual import solve_dual
 from ..kkt import check_kkt
 from ..solution import Solution, Step
@@ -31,8 +32,10 @@ def solve(args: Namespace) -> int:
     path = args.model if args.output is None else args.output
     require_apart([path], [args.data], "the model would overwrite the data file")
     training = read_training(args.data, _flags(args))
+    problem = training.problem
     with _progress(sys.stderr.isatty() and not args.quiet) as callback:
-        problem, solution = training.problem, solve_dual(training.problem, callback=callback)
+        # With few rows a callback changes the route, and a terminal must get the same digits as a pipe.
+        solution = solve_dual(problem, callback=callback if len(problem.active) > FEW_ROWS else None)
     if path is not None:
         # A model file has no w, and no more digits than float64.
         if not check_kkt(problem, solution.alpha, solution.b, tol=STOP):

@@ -142,6 +142,27 @@ def test_the_callback_sees_each_pivot(kernel):
     assert set(solution.support) <= moved <= set(np.flatnonzero(weights))
 
 
+@pytest.mark.parametrize("intercept", ["free", "none", "penalized"])
+@pytest.mark.parametrize(("C", "loss"), [(0.5, "hinge"), (100, "hinge"), (1, "squared_hinge")])
+@pytest.mark.parametrize(("kernel", "d"), [(Linear(), 5), (Linear(), 100), (RBF(0.1), 10)], ids=str)
+def test_few_rows_get_a_guess_unless_a_callback_is_to_see_each_pivot(
+    kernel, d, C, loss, intercept, monkeypatch
+):
+    problem, steps = Problem(*overlapping(64, d), C, kernel=kernel, loss=loss, intercept=intercept), []
+    pivoted = solve_dual(problem, callback=steps.append)
+    assert len(steps) >= len(pivoted.support) and {step.kind for step in steps} == {"pivot"}
+    monkeypatch.delattr(refsvm.dual.ActiveSet, "enter")  # the guess leaves no pivot to do
+    assert solve_dual(problem).alpha == pytest.approx(pivoted.alpha, rel=1e-9, abs=1e-9)
+
+
+def test_the_callback_is_told_where_newton_steps_end():
+    steps, problem = [], Problem(*overlapping(100, 10), kernel=RBF(0.1))
+    solution = solve_dual(problem, callback=steps.append)
+    assert [step.kind for step in steps] == ["block"] and "Newton" in steps[0].reason
+    assert steps[0].alpha == pytest.approx(solution.alpha)
+    assert (steps[0].objective, steps[0].b) == pytest.approx((solution.objective, solution.b))
+
+
 @pytest.mark.parametrize("kernel", [Linear(), RBF(0.5)])
 def test_the_callback_sees_the_block_phase_and_changes_nothing(kernel):
     steps, problem = [], Problem(*overlapping(300), kernel=kernel)

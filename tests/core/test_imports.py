@@ -17,6 +17,7 @@ DUAL = {
     "search",
     "qp",
     "_fast.start",
+    "_fast.guess",
     "_fast.blocks",
     "_fast.interior",
     "_fast.system",

@@ -226,7 +226,13 @@ def test_precomputed_files_in_any_order_and_with_few_digits(refsvm, form, rows):
 # solve and check on their own
 
 
+def write_rows(n):
+    rows = np.random.default_rng(0).normal(size=(n, 3))
+    Path("rows").write_text("".join(f"{k % 2} 1:{a} 2:{b} 3:{c}\n" for k, (a, b, c) in enumerate(rows)))
+
+
 def test_a_long_solve_shows_progress_on_a_terminal_only(refsvm, monkeypatch):
+    write_rows(100)
     shown = threading.Event()
 
     def slow_solve(problem, callback):
@@ -242,9 +248,17 @@ def test_a_long_solve_shows_progress_on_a_terminal_only(refsvm, monkeypatch):
     monkeypatch.setattr(libsvm_commands, "solve_dual", slow_solve)
     monkeypatch.setattr(libsvm_commands, "PATIENCE", 0.01)
     monkeypatch.setattr(libsvm_commands, "print", watched, raising=False)
-    assert "solving" not in refsvm("solve data")[1]
+    assert "solving" not in refsvm("solve rows")[1]
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    assert re.search(r"solving: \d+ s, dual objective", refsvm("solve data")[1])
+    assert re.search(r"solving: \d+ s, dual objective", refsvm("solve rows")[1])
+
+
+@pytest.mark.parametrize("n", [60, 70])
+def test_a_terminal_gets_the_same_digits_as_a_pipe(refsvm, n, monkeypatch):
+    write_rows(n)
+    piped = refsvm("solve --json -t 0 rows")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert piped[0] == 0 and refsvm("solve --json -t 0 rows") == piped
 
 
 def test_a_bare_h_gives_help(refsvm):
