@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 ALWAYS_PROVED = 1_000  # rows. With more, and a kernel, an answer is returned even if its proof is too dear.
 QUICK = 3.5e9  # the work in which a problem of that many rows and few features must near its optimum,
 NEARLY = 1e-4  # to this relative gap. Otherwise it is refused.
+PER_ENTRY = 500  # more work for each entry of X: enough to form the Gram matrix of 1,000 rows ten times
 
 
 class Attempt(NamedTuple):
@@ -54,7 +55,7 @@ class Search:
         self.problem, self.exact = problem, exact
         self.may_go_unproved = not (problem.linear or exact) and len(problem.active) > ALWAYS_PROVED
         is_small = not exact and len(problem.active) <= ALWAYS_PROVED
-        self.allowed = QUICK * max(1, problem.X.size / 100_000) if is_small else math.inf
+        self.allowed = QUICK + PER_ENTRY * problem.X.size if is_small else math.inf
         self.total = Total(self.allowed)
         self.last: Attempt | None = None
         self.best: Solution | None = None  # one that may be returned, though more digits would improve it

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from .._numbers.arithmetic import Arithmetic, Array, Numbers, ladder, to_floats
+from .._numbers.arithmetic import FLOAT, Arithmetic, Array, Numbers, ladder, to_floats
 from .._numbers.budget import foresee
 from ..intercept import rebalanced
 from ..problem import Problem
@@ -44,10 +44,10 @@ def starts(search: Search, arithmetic: Arithmetic, trace: Trace | None) -> Itera
         if last is None:
             qp = _program(problem, arithmetic, problem.active)
             start = _feasible(qp, *guess(qp, trace))
-            if problem.bounded and len(start.free) and qp.n > FEW_ROWS:
-                _aim_clear_of_rounding(start)
         else:
             start = _resumed(last, arithmetic, problem.active[loose], zoom)
+        if problem.bounded and len(start.free):
+            _aim_clear_of_rounding(start)
         if last is None and _is_hopeless(start):  # the guess is still worth handing on
             yield start._replace(patience=0)
             return
@@ -96,12 +96,17 @@ def _resumed(last: Attempt, arithmetic: Arithmetic, rows: Array, zoom: bool) -> 
 def _aim_clear_of_rounding(start: Start) -> None:
     """Aim a hair outside the margin if C is so far above α that rounding inside it would swamp the gap."""
     qp, alpha, w, free, _ = start
-    noise = qp.noise(w, alpha, 0.0)[free]
-    error = 16 * noise.max()  # about the checker's bound on it in float64
-    if error > system.CLEARANCE:  # the checker will add digits, and see the rounding as it is
-        error = noise.min() / 4
-    if error * qp.C[free].sum() > 10 * system.CLEARANCE * alpha.sum():
-        qp.target = 1 + min(error, system.CLEARANCE)
+    noise = to_floats(qp.noise(w, alpha, qp.zero)[free])
+    error = 16 * noise.max()  # about the checker's bound on it
+    if qp.arithmetic is not FLOAT:  # there are digits to spare, and that bound grows with the features
+        error *= qp.problem.X.shape[1]
+    elif error > system.CLEARANCE:  # the checker will add digits, and see the rounding as it is
+        error = min(noise.min() / 4, system.CLEARANCE)
+    # With few rows the aim must not show in float64, so that an exercise keeps its round answer.
+    most = system.CLEARANCE if len(qp.problem.active) > FEW_ROWS else FLOAT.unit
+    swamps = error * to_floats(qp.C[free]).sum() > 10 * system.CLEARANCE * to_floats(alpha).sum()
+    if swamps and error <= most:
+        qp.target = qp.one + qp.arithmetic.number(error)
 
 
 def _is_hopeless(start: Start) -> bool:

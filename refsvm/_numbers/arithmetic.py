@@ -179,7 +179,7 @@ class Pairs(Arithmetic):
         return Pair(np.zeros(shape), np.zeros(shape))
 
     def dot(self, A: Numbers, B: Numbers) -> Numbers:
-        spend(100_000 + self.cost * _products(A, B) + 15 * (A.size + B.size))
+        spend(200_000 + self.cost * _products(A, B) + 15 * (A.size + B.size))
         return A @ B
 
     def exp(self, E: Numbers) -> Numbers:

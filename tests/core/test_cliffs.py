@@ -43,6 +43,15 @@ def test_a_cubic_on_raw_data_takes_few_pivots(intercept):
     assert check_kkt(problem, solution.model.alpha, solution.model.b, tol=1e-9)
 
 
+@pytest.mark.parametrize(("n", "d"), [(50, 2000), (300, 100)])
+def test_a_cubic_on_wide_raw_data_needs_no_decimals(n, d):
+    """α is some 1e25 times below C, which multiplies any rounding inside the margin."""
+    random = np.random.default_rng(0)
+    X = random.lognormal(size=(n, d)) * 10 ** random.uniform(0, 4, d)
+    solution = solve_dual(Problem(X, random.random(n) < 0.5, kernel=Polynomial(3)))
+    assert solution.report.precision == "float64 pairs" and solution.error_bound <= 1e-6
+
+
 def test_a_witness_on_dozens_of_rows():
     X = np.log(RAW + 1)
     with pytest.raises(NotSeparable) as caught:
@@ -59,6 +68,7 @@ FLAT, CUBIC = Problem(RAW[:, :2], Y, 1e12, kernel=RBF(1e-3)), Problem(RAW, Y, 1e
 def test_a_refused_soft_margin_has_finite_bounds_that_hold(problem, work, monkeypatch):
     optimum = solve_dual(problem).objective
     monkeypatch.setattr(search, "QUICK", work)
+    monkeypatch.setattr(search, "PER_ENTRY", 0)
     with pytest.raises(NotConverged) as caught:
         solve_dual(problem)
     lower, upper = caught.value.report.objective_bounds
@@ -78,6 +88,7 @@ def test_interior_point_steps_count_against_the_limit_on_work(kernel, monkeypatc
     problem, whole, cut = Problem(RAW, Y, kernel=kernel), [], []
     solve_dual(problem, callback=whole.append)
     monkeypatch.setattr(search, "QUICK", 1)
+    monkeypatch.setattr(search, "PER_ENTRY", 0)
     with pytest.raises(NotConverged):
         solve_dual(problem, callback=cut.append)
     assert sum("interior-point" in str(step) for step in whole) > 5 and not cut
