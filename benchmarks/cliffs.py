@@ -50,8 +50,14 @@ def problems():
     for name, kernel in {"cubic": Polynomial(3, 1 / 8, 1), "RBF": RBF(1 / 8)}.items():
         yield f"scaled pima, {name}, hard margin", [Problem(*scaled("pima"), math.inf, kernel=kernel)]
     X, y = keel.load("australian", standardise=False)
-    yield "raw australian, degree 5", [Problem(X, y, kernel=Polynomial(5, 1 / X.shape[1], 1))]
     yield "raw australian, cubic, hard margin", [Problem(X, y, math.inf, kernel=Polynomial(3, 1 / 14, 0))]
+    yield "raw australian, degree 5", [Problem(X, y, kernel=Polynomial(5, 1 / X.shape[1], 1))]
+    yield "raw australian, wide RBF, hard margin", [Problem(X, y, math.inf, kernel=RBF(1e-10))]
+    random = np.random.default_rng(0)
+    X, y = random.lognormal(size=(1000, 2000)), random.random(1000) < 0.5
+    X *= 10 ** random.uniform(0, 4, 2000)
+    yield "1,000×300 in mixed units, cubic", [Problem(X[:, :300], y, kernel=Polynomial(3))]
+    yield "1,000×2,000 about 1e12, no intercept", [Problem(X + 1e12, y, intercept="none")]
 
 
 def outcome(problem):

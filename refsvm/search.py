@@ -24,7 +24,7 @@ from ._proof.measure import Measured
 from ._proof.promise import F_TOL, TOL, Proof, prove
 from .errors import NotConverged
 from .key import exact_answer
-from .kkt import certify
+from .kkt import COARSE, certify
 from .model import Model
 from .problem import Problem
 from .readout import read_answer
@@ -34,9 +34,9 @@ if TYPE_CHECKING:
     from .dual import ActiveSet
 
 ALWAYS_PROVED = 1_000  # rows. With more, and a kernel, an answer is returned even if its proof is too dear.
-QUICK = 3.5e9  # the work in which a problem of that many rows and few features must near its optimum,
-NEARLY = 1e-4  # to this relative gap. Otherwise it is refused.
-PER_ENTRY = 500  # more work for each entry of X: enough to form the Gram matrix of 1,000 rows ten times
+NEARLY = 1e-4  # a relative gap. A problem of up to that many rows is refused unless it comes this near
+QUICK = 3.5e9  # within this much work,
+PER_ENTRY = 500  # and this much for each entry of X, which forms the Gram matrix of 1,000 rows ten times
 
 
 class Attempt(NamedTuple):
@@ -151,3 +151,6 @@ def _refuse_if_useless(solution: Solution) -> None:
         if rounding > total:
             hint = "the classes are separated only by the Gram matrix's rounding errors. Give a finite C."
             raise NotConverged(hint, solution)
+    elif problem.K is not None and solution.objective > (1 + COARSE) * total:  # so ‖w‖² = αᵀQα is negative
+        hint = "C magnifies the Gram matrix's rounding errors into a negative |w|^2. Lower C."
+        raise NotConverged(hint, solution)

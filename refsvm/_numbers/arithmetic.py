@@ -353,7 +353,8 @@ def _twice_inverted(A: Pair) -> Callable[[Pair], Numbers]:
     scale = np.ldexp(1.0, np.frexp(scale)[1])  # powers of 2, which do not round
     A = Pair(*(part * scale * scale[:, None] for part in (A.hi, A.lo)))
     R = Pair.of(_inverse(A.hi + 2 * FLOAT.unit * np.diag(A.hi.diagonal())))  # rows may differ only in `lo`
-    rest = _inverse(PAIRS.dot(A, R).hi)
+    strips = (A[i : i + pairs.TERMS] for i in range(0, len(A), pairs.TERMS))  # to bound the memory
+    rest = _inverse(np.vstack([PAIRS.dot(strip, R).hi for strip in strips]))
     return lambda b: PAIRS.dot(R, rest @ (scale * b.hi)) * scale
 
 

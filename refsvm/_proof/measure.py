@@ -148,14 +148,14 @@ class Measured:
         self.drift = self.w_error = None
         if not problem.linear:
             self.w_squared = self.alpha.signed(self.y) @ self.g
-            if problem.intercept == "free" and bounds is not arithmetic:  # a large b cancels against g
-                from_margins = self.alpha @ (self.surplus + 1) - self.b * self.imbalance
-                self.w_squared = min(self.w_squared, from_margins, key=lambda square: square.radius)
         else:
             w = model.normal(arithmetic)
             self.w_squared = w.to(bounds) @ w.to(bounds)
         if problem.intercept == "penalized":  # b is then one more coordinate of w, for a feature of 1
             self.w_squared = self.w_squared + self.b * self.b
+        if not problem.linear and problem.intercept != "none" and bounds is not arithmetic:
+            from_margins = self.alpha @ (self.surplus + 1) - self.b * self.imbalance  # a large b cancels in g
+            self.w_squared = min(self.w_squared, from_margins, key=lambda square: square.radius)
         if problem.origin is not None:  # Σαyx = Σαy(x − origin) + Σαy·origin
             self.drift = shift = self.imbalance * Interval.of(problem.origin, bounds)
         if model.w is not None:

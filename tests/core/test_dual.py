@@ -180,6 +180,25 @@ def test_an_error_in_the_callback_reaches_the_caller(error, n):
         solve_dual(Problem(*overlapping(n)), callback=fail)
 
 
+@pytest.mark.parametrize(("dtype", "C"), [(np.float32, 1e9), (np.float64, 1e20)])
+def test_a_soft_margin_that_C_builds_from_the_gram_matrix_s_rounding_is_refused(dtype, C):
+    """Its objective came out thousands of times that of w = 0."""
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(30, 2)), rng.random(30) < 0.5
+    problem = Problem((X @ X.T).astype(dtype), y, 1000, kernel=Precomputed())
+    assert solve_dual(problem).objective == pytest.approx(solve_dual(Problem(X, y, 1000)).objective, rel=1e-5)
+    with pytest.raises(NotConverged, match="negative"):
+        solve_dual(problem.replace(C=C))
+
+
+@pytest.mark.parametrize("intercept", ["free", "penalized"])
+def test_a_large_b_leaves_the_objective_its_digits(intercept):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(30, 2)), rng.random(30) < 0.5
+    report = solve_dual(Problem(X[:12], y[:12], math.inf, kernel=RBF(1e-5), intercept=intercept)).report
+    assert report.objective_bounds[1] / report.objective_bounds[0] < 1 + 1e-12
+
+
 def test_bad_arguments_are_named():
     with pytest.raises(TypeError, match="problem must be a Problem"):
         solve_dual(X)
